@@ -63,7 +63,9 @@ class Position(NamedTuple):
     @property
     def mark(self) -> str:
         """The start of its marks' names. These sort newest first."""
-        return reversed_hex(f"{_digits(self.time)}-{self.commit}")
+        # A folder for each month, since a server on a file system lists a folder by reading it all.
+        digits = _digits(self.time)
+        return reversed_hex(f"{digits[:6]}/{digits[6:]}-{self.commit}")
 
     @classmethod
     def of_folder(cls, folder: str) -> "Position | None":
@@ -73,7 +75,7 @@ class Position(NamedTuple):
     @classmethod
     def of_mark(cls, name: str) -> "Position":
         digits, _, commit = reversed_hex(name.partition(".")[0]).partition("-")
-        return cls(_TIME.format(*digits), commit)
+        return cls(_TIME.format(*_digits(digits)), commit)
 
 
 def is_catalogue_folder(folder: str) -> bool:

@@ -1,6 +1,7 @@
 """Makes a bucket with a long past, far faster than uploading it would."""
 
 from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
 
 from lambda_indexer.indexing.reconcile import Scope, reconcile
 from lambda_indexer.rules.catalogue import entry_of, mark_of
@@ -12,12 +13,13 @@ from lambda_indexer.storage.states import CATALOGUE_MARKS, MARKS, CommitState, c
 from tests.support.builds import X86, commit, dev, wheel_for, whl
 
 REAL_COMMITS = 30
+_BETWEEN_COMMITS = timedelta(minutes=20)
 ONE_OF_EACH = (("", X86), ("cpu", X86))
 
 
-def made_up_wheel(key):
+def made_up_wheel(key, age=timedelta(0)):
     digest = commit(key) + commit(key)[:24]
-    time = "2025-01-01T00:00:00.000Z"
+    time = f"{datetime(2025, 1, 1, tzinfo=UTC) - age:%Y-%m-%dT%H:%M:%S}.000Z"
     return FileFacts(
         key,
         400_000_000,
@@ -32,9 +34,9 @@ def made_up_wheel(key):
     )
 
 
-def write_state(index, store, keys):
+def write_state(index, store, keys, age=timedelta(0)):
     """The state and the marks of a commit whose wheels, and pages, are only imagined."""
-    sha, facts = keys[0][:40], CommitFacts(tuple(map(made_up_wheel, keys)))
+    sha, facts = keys[0][:40], CommitFacts(tuple(made_up_wheel(key, age) for key in keys))
     names, entry = (
         channels_touched(keys, index.config),
         entry_of(sha, facts, index.config, NO_DECISIONS),
@@ -61,7 +63,7 @@ def fill_fixed_version(index, upload, commits, bulk=None):
 def _fill(index, upload, commits, keys_of, bulk):
     with bulk or nullcontext(index.store) as past:
         for n in range(commits - REAL_COMMITS):
-            write_state(index, past, keys_of(n))
+            write_state(index, past, keys_of(n), (commits - n) * _BETWEEN_COMMITS)
     newest = range(max(commits - REAL_COMMITS, 0), commits)
     for key in (key for n in newest for key in keys_of(n)):
         upload(key, wheel_for(key))
