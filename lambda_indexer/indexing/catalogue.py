@@ -70,6 +70,8 @@ class CatalogueSync:
         stored: dict[_Start, _StoredPage] = {}
         read_earlier: set[_Start] = set()  # than our change to the marks
         unread: list[_Start] = [] if self._published or self._starts else [None]
+        # A worker may have died between the front page's files, for a build that has left it since.
+        self._has_front |= None in unread
         while True:
             stored |= dict(zip(unread, index.scheduler.each(self._read_page, unread), strict=True))
             marks = CatalogueMarks(index)

@@ -1,8 +1,9 @@
 """The scheduled check with repair. It mends what a lost event or a late write left behind."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -32,7 +33,9 @@ from lambda_indexer.operations.retention import has_retention_work, run_retentio
 from lambda_indexer.operations.services import Services, each_usable
 from lambda_indexer.operations.tasks import PlanTask, RetentionTask, ShardTask
 from lambda_indexer.operations.walk import SLICE_FOLDERS, commits_among
+from lambda_indexer.rules.catalogue import catalogue_time
 from lambda_indexer.rules.channels import ON_LANDING_PAGE, channel_of_copies
+from lambda_indexer.rules.facts import merged
 from lambda_indexer.rules.files import is_built, is_indexed
 from lambda_indexer.rules.keys import (
     METADATA_SUFFIX,
@@ -90,10 +93,9 @@ def sweep(services: Services, _: Sweep) -> Swept | ReindexStarted:
 
 def run_shard(services: Services, task: ShardTask) -> None:
     index = services.index
-    if task.resumed:  # the first delivery may have written of a commit that has gone since
-        emptied = emptied_commits(index, task.shard)
-        _reconcile_all(index, commits_among(_newest(index, emptied)))
-    _sweep_shard(index, task.shard)
+    # The first delivery may have written of a commit that has gone since.
+    emptied = emptied_commits(index, task.shard) if task.resumed else {}
+    _sweep_shard(index, task.shard, commits_among(_newest(index, emptied)))
 
 
 def _reason_to_reindex(index: Index, job: ReindexJob) -> str | None:
@@ -115,10 +117,12 @@ def _reason_to_reindex(index: Index, job: ReindexJob) -> str | None:
 
 def _sweep_channels(index: Index) -> dict[str, bool]:
     """Check in full every shared channel, their commits, and those lately decided on."""
-    commits = {commit for name in ON_LANDING_PAGE for commit in read_channel(index, name).commits}
+    listed = merged(read_channel(index, name).commits for name in ON_LANDING_PAGE)
+    times = {commit: catalogue_time(facts.files) or "" for commit, facts in listed.items()}
     decided = [change for change in index.decisions().history if _is_recent(index, change.time)]
     subjects = [commits_among(change.subject.split()) for change in decided]
-    checked = _reconcile_all(index, dict.fromkeys(commits.union(*subjects), ()))
+    times = {**dict.fromkeys(chain(*subjects), ""), **times}
+    checked = _reconcile_all(index, dict.fromkeys(_oldest_first(times), ()))
     # Branches are many, so they are checked only through their commits, or after such a decision.
     names = shared_channels(index) | (set() if all(subjects) else branch_channels(index))
     channels: dict[str, Collection[str]] = dict.fromkeys(names, ())
@@ -164,8 +168,8 @@ class _Folder:
         return state is not None and state.modified >= self.newest_upload
 
 
-def _sweep_shard(index: Index, digit: str) -> dict[str, bool]:
-    """List the commits that start with this digit. Recent and odd ones get a full pass."""
+def _sweep_shard(index: Index, digit: str, gone: Iterable[str] = ()) -> dict[str, bool]:
+    """List the commits that start with this digit. Recent, odd and `gone` ones get a full pass."""
     folders: dict[str, _Folder] = defaultdict(_Folder)
     strays: dict[str, list[str]] = defaultdict(list)
     for prefix in sorted({digit, digit.upper(), f"/{digit}"}):
@@ -184,8 +188,8 @@ def _sweep_shard(index: Index, digit: str) -> dict[str, bool]:
         for commit in commits_among([*folders, *states, *notes])
     }
     odd = [c for c in changed if not folders[c].agrees_with(states.get(c), notes.get(c, set()))]
-    due = {commit: folders[commit].spellings for commit in (*odd, *_newest(index, changed))}
-    checked = _reconcile_all(index, due)
+    due = {c: folders[c].newest_upload for c in (*odd, *_newest(index, changed), *gone)}
+    checked = _reconcile_all(index, {c: folders[c].spellings for c in _oldest_first(due)})
     forget_skipped(index, (c for c in notes if SKIPPED in notes[c] and checked.get(c)))
     if strays:
         reconcile_past_bad_objects(index, Scope(channels=strays))
@@ -197,10 +201,15 @@ def _newest(index: Index, times: Mapping[str, str]) -> list[str]:
     return sorted(recent, key=times.__getitem__)[-_RECENT_PER_SHARD:]
 
 
+def _oldest_first(times: Mapping[str, str]) -> list[str]:
+    """In this order a slice of commits lies on few of the catalogue's pages."""
+    return sorted(times, key=lambda commit: (times[commit], commit))
+
+
 def _reconcile_all(index: Index, commits: Mapping[str, Collection[str]]) -> dict[str, bool]:
     """Reconcile these, and say of each whether it is right now. A failure is raised last."""
     checked, errors, released = dict.fromkeys(commits, True), [], list[str]()
-    for some in batches(sorted(commits), SLICE_FOLDERS):
+    for some in batches(list(commits), SLICE_FOLDERS):
         try:
             # Stable grows with every release, so it is written once, and not for each slice.
             scope = Scope({commit: commits[commit] for commit in some}, deferred=STABLE)

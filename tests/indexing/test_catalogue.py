@@ -4,6 +4,7 @@ from urllib.parse import urljoin
 
 import pytest
 
+from lambda_indexer.operations import sweep
 from lambda_indexer.rules import catalogue
 from tests.support.builds import ARM, A, commit, dev, wheel_for, whl
 from tests.support.history import fill_history
@@ -110,3 +111,29 @@ def test_an_edited_page_is_found_and_mended(world):
     assert key in world.do("verify")["stale_pages"]["examples"]
     world.do("reindex")
     world.assert_equals_fresh_reindex()
+
+
+@pytest.mark.usefixtures("short_pages")
+def test_an_old_builds_event_mends_a_front_page_that_a_dead_worker_left_half_written(world):
+    for n in range(20):
+        upload_at(world, n)
+    half = world.read("builds/index.html")
+    upload_at(world, 20)
+    assert commit(0) not in {build["commit"] for build in next(pages(world))["builds"]}
+    world.put("builds/index.html", half)
+    world.notify(dev(0))
+    world.assert_equals_fresh_reindex()
+
+
+def test_a_sweep_of_many_releases_reads_few_pages_twice(world, monkeypatch):
+    monkeypatch.setattr(catalogue, "BUILDS_PER_PAGE", 5)
+    monkeypatch.setattr(sweep, "SLICE_FOLDERS", 10)
+    for n in range(60):
+        world.upload(f"{commit(n)}/{whl(f'1.{n}')}")
+    world.do("reindex")
+    older = len(list(pages(world))) - 1
+    world.clock.advance(days=3)
+    world.requests.clear()
+    assert world.do("sweep")["listing"] == "done"
+    reads = [key for verb, key in world.requests if verb == "get" and key.startswith("builds/2")]
+    assert older <= len(reads) <= older + 2 * 6  # a slice may share a page at each end
