@@ -195,7 +195,8 @@ class _Reconciler:
 
     def record(self, commit: str) -> None:
         check_time(self.index.scheduler)
-        retrying(self.index.scheduler, self.commits[commit].record)
+        count = partial(self.index.observer.count, Metric.CONFLICTS)
+        retrying(self.index.scheduler, self.commits[commit].record, count)
 
     def each(self, step: Callable[[str], bool | None], names: Iterable[str]) -> list[str]:
         """Attempt the step for each name that has not failed. Returns those that ran to the end."""

@@ -39,8 +39,15 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     @property
     def as_file(self) -> "FileFacts":
         """Enough of the upload for the rules to say whether they would have listed it."""
-        kept = FileFacts(self.key, 0, "", self.time or "", self.branch)
-        return replace(kept, branch_since=self.branch_since, is_renamed=self.is_renamed)
+        return FileFacts(
+            key=self.key,
+            size=0,
+            etag="",
+            uploaded=self.time or "",
+            branch=self.branch,
+            branch_since=self.branch_since,
+            is_renamed=self.is_renamed,
+        )
 
 
 class FileFacts(Struct, frozen=True, omit_defaults=True, cache_hash=True):

@@ -57,12 +57,15 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def retrying(scheduler: Scheduler, work: Callable[[], T]) -> T:
+def retrying(
+    scheduler: Scheduler, work: Callable[[], T], on_conflict: Callable[[], None] = lambda: None
+) -> T:
     """Do the work again for as long as it meets a conflict, within reason."""
     for attempt in range(_ATTEMPTS):
         try:
             return work()
         except ConflictError:
+            on_conflict()
             scheduler.back_off(attempt)
     return work()
 

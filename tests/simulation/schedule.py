@@ -3,7 +3,7 @@
 import json
 import random
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -269,13 +269,19 @@ class Schedule(People):
         if is_lax or not self.conditional_writes:
             arguments[condition] = current and current.entry.etag
         if job.payload.get("task") == "retention":
-            self.watch_retention(job, operation, key)
+            with self.noting_violations():
+                self.watch_retention(job, operation, key)
         result = getattr(self.store, operation)(*arguments)
-        try:
+        with self.noting_violations():
             self.check_write(job, operation, key, arguments[0], current is not None)
+        return result
+
+    @contextmanager
+    def noting_violations(self):
+        try:
+            yield
         except AssertionError as error:
             self.violation = error  # the indexer would take it for a fault of the store
-        return result
 
     def watch_retention(self, job, operation, key):
         if key == DECISIONS:
@@ -283,10 +289,7 @@ class Schedule(People):
             linked = checks.shared_links(self.store)
             job.linked = {each for each in job.linked if each in linked or each[:40] in hidden}
         elif operation == "delete" and key in self.store.objects:
-            try:
-                checks.check_unneeded(self.store, key, job.config, job.linked)
-            except AssertionError as error:
-                self.violation = error
+            checks.check_unneeded(self.store, key, job.config, job.linked)
 
     def check_write(self, job, operation, key, source, was_there):
         action, commit = job.payload.get("action"), key.split("/")[0]
