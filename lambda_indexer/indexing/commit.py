@@ -133,6 +133,15 @@ class CommitSync:
             check_time(self.index.scheduler)
         return recorded
 
+    def rebuild(self) -> Versioned[CommitState]:
+        """Record until the files stay the same: an event handled meanwhile had no state to mend."""
+        files, recorded = None, self.record_all()
+        # A dry run writes each time, so only the files can tell when to stop.
+        while recorded.wrote and recorded.after.value.files != files:
+            check_time(self.index.scheduler)
+            files, recorded = recorded.after.value.files, self.record_all()
+        return recorded.after
+
     def publish(self, recorded: Recorded, decisions: Decisions) -> PageChanges:
         """Write the commit's own pages. Reuses the listing from `record` to save a request."""
         facts = recorded.after.value.facts
@@ -213,7 +222,7 @@ def read_commit_states(index: Index, commits: Iterable[str]) -> dict[str, Commit
         try:
             stored = commit_file(commit).read(index.store)
             if not stored.is_intact:
-                stored = CommitSync(index, commit).record_all().after
+                stored = CommitSync(index, commit).rebuild()
         except OBJECT_ERRORS as error:
             note_skipped(index, commit, error)
             return None

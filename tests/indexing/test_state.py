@@ -184,3 +184,21 @@ def test_a_commit_counts_as_emptied_only_while_its_state_is(world):
     assert world.do("status")["commits"] == 0
     world.upload(dev(1))
     assert world.do("status")["commits"] == 1
+
+
+def test_a_wheel_deleted_while_its_lost_state_is_rebuilt_is_not_listed():
+    world = World(nightly={"keep": 1})
+    for n in (1, 2, 3):
+        world.upload(dev(n))
+    state = f"_state/commits/{commit(2)}.json"
+    del world.store.objects[state]
+
+    def delete_just_before_the_write(operation, key):
+        if (operation, key) == ("put", state):
+            world.before_request = None
+            del world.store.objects[dev(2)]
+
+    world.before_request = delete_just_before_the_write
+    world.delete(dev(3))
+    assert dev(2) not in world.store.objects
+    assert world.listed("nightly") == {dev(1)}
