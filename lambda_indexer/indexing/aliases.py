@@ -2,9 +2,33 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from lambda_indexer.indexing.index import Index
 from lambda_indexer.rules.aliases import channel_behind
-from lambda_indexer.storage.states import channel_file
+from lambda_indexer.rules.times import seconds_between
+from lambda_indexer.storage.states import ChannelState, channel_file
+
+# A worker with the old config may yet write to an emptied folder and die. None lives this long.
+_WATCHED_SECONDS = 3600
+
+
+def recorded_folders(head: ChannelState) -> frozenset[str]:
+    return head.alias_folders.union(head.former_alias_folders)
+
+
+def with_folders(
+    head: ChannelState, in_use: Collection[str], gone: Collection[str], now: str
+) -> ChannelState:
+    """The head with these folders on record, and for a while those that were seen to be empty."""
+    former = head.former_alias_folders | dict.fromkeys(head.alias_folders, now)
+    watched = {
+        folder: since
+        for folder, since in sorted(former.items())
+        if folder not in in_use and folder not in gone
+        if seconds_between(since, now) < _WATCHED_SECONDS
+    }
+    return replace(head, alias_folders=frozenset(in_use), former_alias_folders=watched)
 
 
 def taken_over(index: Index, channel: str, folders: Collection[str]) -> set[str]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from lambda_indexer.errors import ConflictError
 from lambda_indexer.indexing.adoption import only_forward_copies, only_forward_pages
-from lambda_indexer.indexing.aliases import taken_over
+from lambda_indexer.indexing.aliases import recorded_folders, taken_over, with_folders
 from lambda_indexer.indexing.channel_state import StoredChannel, next_part, read_channel
 from lambda_indexer.indexing.commit import Recorded, read_commit_states
 from lambda_indexer.indexing.copies import CopyChanges, apply_copies, diff_copies, handed_over
@@ -75,7 +75,7 @@ class ChannelSync:
             lambda: list_folders(index, {name, *self._alias_folders}),
         )
         if stored.has_every_part:
-            recorded = stored.head.value.alias_folders - self._alias_folders
+            recorded = recorded_folders(stored.head.value) - self._alias_folders
             self._listing |= list_folders(index, recorded)
             self._alias_folders |= recorded
         for damage in set(stored.damage) - set(self._stored.damage if self._stored else ()):
@@ -232,9 +232,9 @@ class ChannelSync:
             or (root_of(key) not in gone and self._is_own(stored, self._part_of_page(key)))
         }
         pages = diff_pages(index, planned, own)
-        if stored.has_every_part:  # as with copies: on record until it is seen to be empty
+        if stored.has_every_part:
             emptied = (root_of(key) for key in pages.deletes if not self._is_in_own_folder(key))
-            head = replace(head, alias_folders=frozenset({*planned_folders, *emptied}))
+            head = with_folders(head, {*planned_folders, *emptied}, gone, index.scheduler.now())
         recorded = {key for key in before.copies if self._is_own(stored, self._part_of_copy(key))}
         strays = [k for k in self._stray_copy_keys if self._is_own(stored, self._part_of_copy(k))]
         unplanned = {*recorded, *strays} - plan.copies.keys()

@@ -49,6 +49,7 @@ class ChannelState(Struct, frozen=True, omit_defaults=True):
     summaries: dict[str, Summary] = {}  # by part
     copies: frozenset[str] = frozenset()  # keys that may hold this channel's copies
     alias_folders: frozenset[str] = frozenset()  # those that may hold its aliases' pages
+    former_alias_folders: dict[str, str] = {}  # each with the time since which it is empty
     awaiting_reindex: bool = False  # some of its pages are older than its state
     lacks_marks: bool = False  # some commits were last indexed by format 1
     former: FormerChannel | None = None  # until it is split into parts

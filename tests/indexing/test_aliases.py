@@ -143,3 +143,42 @@ def test_one_that_would_shadow_a_channel_is_a_config_error(name):
 def test_other_config_errors(config, words):
     with pytest.raises(ConfigError, match=words):
         World(**config)
+
+
+@pytest.mark.parametrize(("name", "folder"), [("latest", "latest/"), (".", "vllm/")])
+@pytest.mark.parametrize("hours", [0, 24])
+def test_the_sweep_removes_what_a_dead_worker_wrote_for_a_removed_alias(name, folder, hours):
+    world = World(aliases={name: "nightly"})
+
+    def remove_it_during_a_stall(operation, key):
+        if operation == "put" and key.startswith(folder):
+            world.before_request = None
+            realias(world, {})
+            world.before_request = die_once_the_pages_are_written
+
+    def die_once_the_pages_are_written(operation, key):
+        if operation != "put":
+            raise SystemExit
+
+    world.before_request = remove_it_during_a_stall
+    with pytest.raises(SystemExit):
+        world.upload(dev(1))
+    world.before_request = None
+    assert keys_under(world, folder) != []
+    world.clock.advance(hours=hours)
+    world.do("sweep")
+    assert keys_under(world, folder) == []
+
+
+def test_a_removed_alias_costs_an_upload_nothing_after_an_hour(world):
+    def lists_it(n):
+        world.requests.clear()
+        world.upload(dev(n))
+        return ("entries", "latest/") in world.requests
+
+    realias(world, {})
+    world.clock.advance(minutes=50)
+    assert lists_it(2)
+    world.clock.advance(minutes=11)
+    world.do("sweep")
+    assert not lists_it(3)
