@@ -197,6 +197,16 @@ def test_a_companion_waits_for_its_labels_and_a_build_may_wait_for_it():
     assert world.offered("stable/auto") == release
 
 
+def test_a_companion_whose_gpu_build_is_archived_leaves_nightly_whole(world):
+    gpu, null = pair(f"{commit(1)}/{whl('2.1', project='torch')}")
+    send(world, gpu, null, *pair(dev(1)))
+    assert world.offered("nightly/auto", "torch") == {gpu, null}
+    world.store.archive(gpu)
+    world.notify(gpu)
+    assert world.listed("nightly/auto", "torch") == set()
+    assert world.offered("nightly/auto") == set(pair(dev(1)))
+
+
 def test_a_yanked_label_withdraws_a_pure_fallback_too(world):
     gpu = world.upload(labelled(f"{A}/{whl('1.0')}", "cu130"))
     pure = world.upload(labelled(f"{A}/{whl('1.0', 'py3-none-any')}", "null"))

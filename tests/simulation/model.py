@@ -276,7 +276,7 @@ class Model(Rules):
         ranked = [each for each in ranked if not self.hides_newer_choice(*each, slots)]
         mains = [wheel for _, wheel in ranked]
         shared = [w for slot in slots for build in slot for w in build]
-        followers = [file for file in self.followers(mains, shared) if file.is_readable]
+        followers = list(self.followers(mains, shared, [f for f in self.others if f.is_readable]))
 
         def rank(file):
             is_for_all = self.is_shared(file) and not file.under
