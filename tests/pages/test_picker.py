@@ -118,6 +118,7 @@ def test_the_choice_survives_going_back_and_can_be_shared(visit, site):
     page = visit(f"{site}/", permissions=["clipboard-read", "clipboard-write"])
     line = pick(page, version="0.11.0", variant="cpu", platform="Linux aarch64", installer="pip")
     page.get_by_role("link", name="Browse nightly").click()
+    page.wait_for_url(f"{site}/nightly/")  # Chromium has no history to go back in until then
     page.go_back()
     pick(page)
     page.click("#result button")
