@@ -29,6 +29,10 @@ class DeniedError(StoreError):
     """The store refuses this request, and will until someone changes a right or a key."""
 
 
+class BusyKeyError(StoreError):
+    """The store refuses another write to a key so soon after the last, as R2 does for a second."""
+
+
 class ConflictError(WheelIndexError):
     """An object changed since it was read. Reading again resolves it."""
 

@@ -1,17 +1,11 @@
 """The Lambda's entry point. An upload goes on to `runtime/messages.py`, then `indexing/`."""
 
-from itertools import count
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from lambda_indexer.memo import forget_everything
 from lambda_indexer.runtime.messages import handle
 from lambda_indexer.runtime.telemetry import Telemetry, logger
-
-# Caches are emptied after this many calls, so that a warm function's memory does not grow.
-_CALLS_REMEMBERED = 200
-_calls = count(1)
 
 
 def handler(event: Any, context: LambdaContext) -> dict[str, Any]:
@@ -22,5 +16,3 @@ def handler(event: Any, context: LambdaContext) -> dict[str, Any]:
         return handle(event, telemetry, context.get_remaining_time_in_millis() / 1000)
     finally:
         telemetry.flush()
-        if next(_calls) % _CALLS_REMEMBERED == 0:
-            forget_everything()

@@ -2,12 +2,21 @@
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
+from itertools import count
 from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _clears: list[Callable[[], None]] = []
+_EVENTS_REMEMBERED = 200
+_events = count(1)
+
+
+def age_caches(events: int) -> None:
+    """Count handled events, and empty the caches now and then, so that memory does not grow."""
+    if 0 in [next(_events) % _EVENTS_REMEMBERED for _ in range(events)]:
+        forget_everything()
 
 
 def forget_everything() -> None:

@@ -76,7 +76,7 @@ def object_events(event: Any) -> list[ObjectEvent] | None:
                     r.s3.bucket.name,
                     unquote_plus(r.s3.object.key),
                     "Created" in r.event_name,
-                    r.event_name.startswith("LifecycleExpiration"),
+                    "LifecycleExpiration" in r.event_name,
                 )
                 for r in _convert(records, list[_Notification])
             ]

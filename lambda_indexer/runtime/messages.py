@@ -11,22 +11,24 @@ from lambda_indexer.errors import RequestError, StoreError, WheelIndexError
 from lambda_indexer.indexing.index import Metric
 from lambda_indexer.indexing.reconcile import reconcile
 from lambda_indexer.indexing.scope import Scope
+from lambda_indexer.memo import age_caches
 from lambda_indexer.operations.services import Services
 from lambda_indexer.operations.tasks import Task, is_task, load_body, parse_task
-from lambda_indexer.rules.keys import FileKey, misplaced_hint, parse_key, root_of
-from lambda_indexer.rules.layout import SEALED
-from lambda_indexer.rules.seals import upload_key
+from lambda_indexer.rules.keys import FileKey
 from lambda_indexer.runtime.environment import bucket_name, key_prefix, services_for
 from lambda_indexer.runtime.events import ObjectEvent, SqsRecord, object_events, sqs_records
 from lambda_indexer.runtime.telemetry import Telemetry, logger
-from lambda_indexer.storage.probe import DESCRIBE, PROBES, Description, answer_probe
+from lambda_indexer.runtime.uploads import expired_keys, uploads_in
+from lambda_indexer.storage.probe import DESCRIBE, Description
 
 _FIRST_RETRY_SECONDS = 15
 _LONGEST_RETRY_SECONDS = 3600
 
 
 def handle(event: Any, telemetry: Telemetry, seconds_left: float) -> dict[str, Any]:
-    if (records := sqs_records(event)) is not None:
+    records = sqs_records(event)
+    age_caches(len(records) if records else 1)
+    if records is not None:
         failed = _handle_batch(services_for(telemetry, seconds_left), records)
         return {"batchItemFailures": [{"itemIdentifier": each} for each in failed]}
     if (events := object_events(event)) is not None:
@@ -85,24 +87,7 @@ def _handle_batch(services: Services, records: list[SqsRecord]) -> list[str]:
 
 
 def _uploads(services: Services, events: Iterable[ObjectEvent]) -> list[FileKey]:
-    """The uploads that these events name, deleted ones included. Also answers probes."""
-    observer, prefix, uploads = services.index.observer, key_prefix(), list[FileKey]()
-    for each in events:
-        key = each.key.removeprefix(prefix)
-        if each.bucket != bucket_name():
-            observer.warn("An event for another bucket is passed over.", bucket=each.bucket)
-        elif not each.key.startswith(prefix) or root_of(key) in services.index.config.nested:
-            continue
-        elif key.startswith(PROBES):
-            _answer(services, key)
-        elif key.startswith(SEALED):  # the indexer's own copy needs no second look
-            uploads += filter(None, [] if each.is_upload else [parse_key(upload_key(key))])
-        elif upload := parse_key(key):
-            uploads.append(upload)
-        elif each.is_upload and (hint := misplaced_hint(key)):
-            observer.warn(f"A wheel outside any commit is not indexed. {hint}", key=each.key)
-            observer.count(Metric.MISPLACED)
-    return uploads
+    return uploads_in(services.index, bucket_name(), key_prefix(), events)
 
 
 def _description(services: Services) -> Description:
@@ -110,19 +95,11 @@ def _description(services: Services) -> Description:
     return Description(name, bucket_name(), key_prefix(), config.url, config.private)
 
 
-def _answer(services: Services, probe: str) -> None:
-    """Answer a probe. A failure is only logged: `wheel-index doctor` must ring no alarm."""
-    try:
-        answer_probe(services.index.store, probe)
-    except WheelIndexError as error:
-        services.index.observer.warn(f"A probe is left unanswered: {error}")
-
-
 def _reconcile(
     services: Services, uploads: Iterable[FileKey], events: Iterable[ObjectEvent]
 ) -> dict[str, Exception]:
     keys = [upload.key for upload in uploads]
-    expired = [each.key.removeprefix(key_prefix()) for each in events if each.is_expiry]
+    expired = expired_keys(key_prefix(), events)
     return dict(reconcile(services.index, Scope.of_events(keys, expired)).failures) if keys else {}
 
 

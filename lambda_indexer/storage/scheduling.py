@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Protocol, TypeVar
 
-from lambda_indexer.errors import ConflictError, OutOfTimeError
+from lambda_indexer.errors import BusyKeyError, ConflictError, OutOfTimeError
 from lambda_indexer.rules.model.times import stamp
 
 T = TypeVar("T")
@@ -68,6 +68,15 @@ def retrying(
             on_conflict()
             scheduler.back_off(attempt)
     return work()
+
+
+def when_key_is_free(scheduler: Scheduler, request: Callable[[], T]) -> T:
+    """Repeat a request while its key is busy. Its condition stays, so a late write is safe."""
+    for _ in range(_ATTEMPTS):
+        with suppress(BusyKeyError):
+            return request()
+        scheduler.back_off(_ATTEMPTS)  # the longest pause: a short one would be refused again
+    return request()
 
 
 def check_time(scheduler: Scheduler, seconds_needed: float = 0) -> None:

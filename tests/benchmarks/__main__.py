@@ -19,7 +19,6 @@ QUICK = {
     "projects": matrix.other_projects,
     "broken-commits": upkeep.broken_commits,
     "retire-200": partial(upkeep.retire, most=200),
-    "warm-1000": partial(upkeep.warm_memory, uploads=1000),
 }
 CASES = QUICK | {
     "large": wheels.large,
@@ -38,7 +37,8 @@ CASES = QUICK | {
     "reindex": scale.reindex,
     "refill": scale.refill,
     "retire": upkeep.retire,
-    "warm": upkeep.warm_memory,
+    "warm": partial(upkeep.warm_memory, uploads=2000, at_once=1),
+    "warm-20000": partial(upkeep.warm_memory, uploads=20_000, at_once=10),
 }
 
 parser = argparse.ArgumentParser("make bench")

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 from lambda_indexer.operations.repair import sweep
 from tests.benchmarks.rig import MB, report
-from tests.support.builds import CONFIG, dev, wheel_for
+from tests.support.builds import CONFIG, dev
 from tests.support.events import batch, notification
 from tests.support.wide import fill, fill_branches
 
@@ -45,15 +45,17 @@ def broken_commits(rig):
     )
 
 
-def warm_memory(rig, uploads=20_000):
+def warm_memory(rig, uploads, at_once):
+    """Each upload is a new commit. `at_once` is how many events one call takes."""
     bucket, peaks = rig.history(30, f"warm-{rig.number()}"), {}
     with rig.process(bucket) as function:
-        for n in range(1, uploads + 1):
-            key = rig.put(bucket, dev(100 + n), wheel_for(dev(100 + n)))
-            reply = function.call(batch(notification(bucket, key)))
+        for n in range(at_once, uploads + 1, at_once):
+            keys = [rig.put(bucket, dev(100 + n - back)) for back in range(at_once)]
+            reply = function.call(batch(*(notification(bucket, key) for key in keys)))
             assert not reply["batchItemFailures"]
-            if n in (1, uploads // 2, uploads):
+            if n in (at_once, uploads // 4, uploads // 2, uploads):
                 peaks[n] = reply["peak"]
     counts = ", ".join(f"{n:,}" for n in peaks)
     figure = ", ".join(f"{peak / MB:.0f}" for peak in peaks.values())
-    report(f"a warm function's peak memory after {counts} uploads", f"{figure} MB", "level; 256 MB")
+    what = f"a warm function's peak memory after {counts} uploads, {at_once} to a call"
+    report(what, f"{figure} MB", "level; 256 MB")

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from functools import partial
 
-from lambda_indexer.errors import ConflictError, DeniedError, StoreError
+from lambda_indexer.errors import BusyKeyError, ConflictError, DeniedError, StoreError
+from lambda_indexer.rules.model.times import seconds_between
+from lambda_indexer.storage.scheduling import when_key_is_free
 from tests.support.world import WRITES
 
 _ANY_CALL = ["500", "503", "crash before", "crash after"]
@@ -16,7 +18,9 @@ class FaultyStore:
         self.etags_are_md5 = schedule.store.etags_are_md5
 
     def __getattr__(self, operation):
-        return partial(self._call, operation)
+        return lambda *arguments: when_key_is_free(
+            self._worker, partial(self._call, operation, *arguments)
+        )
 
     def _call(self, operation, *arguments):
         schedule, worker = self._schedule, self._worker
@@ -28,6 +32,10 @@ class FaultyStore:
         if arguments[0] in schedule.denied:
             schedule.refuse(arguments[0])
             raise DeniedError(f"{arguments[0]} is denied")
+        if operation in WRITES and self._is_busy(key):
+            schedule.note(worker.name, operation, key, "429")
+            schedule.store.clock.advance(seconds=0.3)  # a part of the pause that follows
+            raise BusyKeyError("429")
         schedule.note(worker.name, operation, key, fault)
         request = partial(schedule.request, self._job, operation, arguments)
         if fault is None:
@@ -42,6 +50,11 @@ class FaultyStore:
         if fault.startswith("crash"):
             schedule.crash(worker)
         raise (ConflictError if fault.endswith(("409", "412")) else StoreError)(fault)
+
+    def _is_busy(self, key):
+        store = self._schedule.store
+        last = self._schedule.weather.one_write_a_second and store.objects.get(key)
+        return last and seconds_between(last.entry.modified, store.clock.now()) < 1
 
     def _draw_fault(self, operation):
         rng, weather = self._schedule.rng, self._schedule.weather

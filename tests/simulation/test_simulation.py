@@ -36,13 +36,14 @@ def test_a_few_schedules_end_right():
 
 
 @pytest.mark.slow
-def test_schedules_end_right_and_meet_every_kind_of_trouble():
-    results = [run_seed(seed) for seed in range(300)]
+@pytest.mark.parametrize("first", range(0, 300, 100))  # apart, so that workers can share them
+def test_schedules_end_right_and_meet_every_kind_of_trouble(first):
+    results = [run_seed(seed) for seed in range(first, first + 100)]
     assert [result.failure for result in results if result.failure] == []
     met = {name for result in results for name in result.tally}
     assert met >= {
         *HABITS,
-        *("409", "412", "500", "503", "done, then 500", "done, then 412", "lands late"),
+        *("409", "412", "429", "500", "503", "done, then 500", "done, then 412", "lands late"),
         *("crash before", "crash after", "deleted", "damaged", "configured", "pruned"),
         *("retried", "copied", "archived", "denied", "decisions lost", "taken back", "outdated"),
         *("Conflicts", "Refills", "ReleaseClashes", "WheelsHeld", "WheelsOverwritten"),

@@ -23,6 +23,7 @@ class Weather:
     lax_store: bool = False  # keeps no condition but that of a put on an existing key
     blind_copies: bool = False  # ignores the source condition of a seal's copy
     opaque_etags: bool = False
+    one_write_a_second: bool = False  # to a key, as on R2
     small_bytes: int = 10_000  # at 0, every wheel counts as large
     is_adopted: bool = False
     has_foreign_pages: bool = False
@@ -59,6 +60,7 @@ def draw_weather(rng):
         late_writes=rng.random() < 0.15,
         lax_store=store < 0.2,
         blind_copies=store > 0.7,
+        one_write_a_second=0.6 < store < 0.75,
         opaque_etags=rng.random() < 0.15,
         small_bytes=rng.choice([0, 10_000]),
         is_adopted=rng.random() < 0.1,

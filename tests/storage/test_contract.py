@@ -9,7 +9,7 @@ import pytest
 from boto3.s3.transfer import TransferConfig
 
 from lambda_indexer.errors import ConflictError
-from lambda_indexer.storage.aws import multipart, s3
+from lambda_indexer.storage.aws import copies
 from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.probe import require_conditional_writes
 from lambda_indexer.storage.store import Headers
@@ -155,8 +155,8 @@ def test_only_a_checksum_of_the_whole_object_is_trusted(store, backend, bucket):
 
 
 def test_a_copy_past_the_limit_of_one_request_goes_in_ranges(store, backend, bucket, monkeypatch):
-    monkeypatch.setattr(s3, "MOST_BYTES_IN_ONE_COPY", 6 << 20)
-    monkeypatch.setattr(multipart, "_RANGE_BYTES", 5 << 20)
+    monkeypatch.setattr(copies, "MOST_BYTES_IN_ONE_COPY", 6 << 20)
+    monkeypatch.setattr(copies, "_RANGE_BYTES", 5 << 20)
     body = os.urandom(11 << 20)
     etag = store.put("large", body, None, TEXT)
     store.copy("large", etag, "copy", None, Headers("a/b", "no-store", {"k": "v"}), len(body))

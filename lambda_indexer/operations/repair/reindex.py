@@ -17,9 +17,7 @@ from lambda_indexer.indexing.drift import fingerprint
 from lambda_indexer.indexing.index import Index
 from lambda_indexer.indexing.marks import commit_states
 from lambda_indexer.indexing.outcome import Reconciled
-from lambda_indexer.indexing.reconcile import (
-    reconcile_past_bad_objects,
-)
+from lambda_indexer.indexing.reconcile import reconcile_past_bad_objects
 from lambda_indexer.indexing.scope import Scope
 from lambda_indexer.indexing.targets.catalogue.marks import catalogue_folders
 from lambda_indexer.indexing.targets.channel.stored import branch_channels, permanent_channels

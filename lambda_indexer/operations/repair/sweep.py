@@ -19,9 +19,7 @@ from lambda_indexer.indexing.follow_up import (
 from lambda_indexer.indexing.index import Index, each_usable
 from lambda_indexer.indexing.invalidation import retry_invalidations
 from lambda_indexer.indexing.marks import commit_states, emptied_commits
-from lambda_indexer.indexing.reconcile import (
-    reconcile_past_bad_objects,
-)
+from lambda_indexer.indexing.reconcile import reconcile_past_bad_objects
 from lambda_indexer.indexing.scope import Scope
 from lambda_indexer.indexing.targets.catalogue.marks import catalogue_folders
 from lambda_indexer.indexing.targets.channel.stored import (
@@ -63,7 +61,8 @@ from lambda_indexer.storage.state.files import JOB_FILE, ReindexJob, channel_fil
 from lambda_indexer.storage.store import Entry
 
 RECENT_SECONDS = 48 * 3600
-_STALLED_SECONDS = 12 * 3600
+# How long a reindex may be silent. With no queue, nothing resumes one whose process was killed.
+_STALLED_SECONDS, _STALLED_WITH_NO_QUEUE_SECONDS = 12 * 3600, 600
 _SHARDS = "0123456789abcdef"
 # After a reindex that rewrote every page, every commit is recent.
 _RECENT_PER_SHARD = 200
@@ -76,7 +75,7 @@ def sweep(services: Services, _: Sweep) -> Swept | ReindexStarted:
     job = JOB_FILE.read(index.store).value
     prunes = job.finished and has_retention_work(services, decisions)
     # No function lives longer than this delay, so none with the old config is left by then.
-    if reason := _reason_to_reindex(index, job):
+    if reason := _reason_to_reindex(services, job):
         if not stored_landing(index):  # a new index should not be a 404 until then
             is_free = not any(index.store.entries(f"{BUILDS}/index."))
             reconcile_past_bad_objects(index, Scope(catalogue=[BUILDS] if is_free else []))
@@ -107,13 +106,21 @@ def run_shard(services: Services, task: ShardTask) -> None:
     _sweep_shard(index, task.shard, commits_among(_newest(index, emptied)))
 
 
-def _reason_to_reindex(index: Index, job: ReindexJob) -> str | None:
+def scan(index: Index, seconds: float) -> None:
+    """List the bucket, and reconcile the commits that are odd or changed within these seconds."""
+    for digit in _SHARDS:
+        _sweep_shard(index, digit, seconds=seconds)
+
+
+def _reason_to_reindex(services: Services, job: ReindexJob) -> str | None:
+    index = services.index
     if not job.id:
         return "the whole bucket has not been indexed yet"
     if job.fingerprint != fingerprint(index.config):
         return "the config or the release has changed"
     if not job.finished:
-        is_stalled = seconds_between(job.updated, index.scheduler.now()) > _STALLED_SECONDS
+        longest = _STALLED_SECONDS if services.has_queue else _STALLED_WITH_NO_QUEUE_SECONDS
+        is_stalled = seconds_between(job.updated, index.scheduler.now()) > longest
         return "the last reindex has stalled" if is_stalled or job.is_stopped else None
     channels = sorted(permanent_channels(index))
     states, _ = each_usable(index, lambda name: channel_file(name).read(index.store), channels)
@@ -190,7 +197,9 @@ class _Folder:
         return state is not None and state.modified >= self.newest_upload
 
 
-def _sweep_shard(index: Index, digit: str, gone: Iterable[str] = ()) -> dict[str, bool]:
+def _sweep_shard(
+    index: Index, digit: str, gone: Iterable[str] = (), seconds: float | None = None
+) -> dict[str, bool]:
     """List the commits that start with this digit. Recent, odd and `gone` ones get a full pass."""
     folders: dict[str, _Folder] = defaultdict(_Folder)
     strays: dict[str, list[str]] = defaultdict(list)
@@ -200,7 +209,9 @@ def _sweep_shard(index: Index, digit: str, gone: Iterable[str] = ()) -> dict[str
             root = root_of(entry.key)
             if commit := commit_of(root):
                 folders[commit].add(commit, entry, index.config)
-            elif _may_be_stray(index, entry) and (makers := makers_of_copies(root, index.config)):
+            elif _may_be_stray(index, entry, seconds) and (
+                makers := makers_of_copies(root, index.config)
+            ):
                 strays[makers[0]].append(entry.key)
     states, notes = commit_states(index, digit), notes_on(index, digit)
     # A note is put before its state is saved, so a new one does not show that the work has ended.
@@ -213,7 +224,7 @@ def _sweep_shard(index: Index, digit: str, gone: Iterable[str] = ()) -> dict[str
         for commit in commits_among([*folders, *states, *notes])
     }
     odd = [c for c in changed if not folders[c].agrees_with(states.get(c), {*notes.get(c, ())})]
-    due = {c: folders[c].newest_upload for c in (*odd, *_newest(index, changed), *gone)}
+    due = {c: folders[c].newest_upload for c in (*odd, *_newest(index, changed, seconds), *gone)}
     checked = _reconcile_all(index, {c: folders[c].spellings for c in _oldest_first(due)})
     forget_skipped(index, (c for c in notes if SKIPPED in notes[c] and checked.get(c)))
     if strays:
@@ -221,8 +232,8 @@ def _sweep_shard(index: Index, digit: str, gone: Iterable[str] = ()) -> dict[str
     return checked
 
 
-def _newest(index: Index, times: Mapping[str, str]) -> list[str]:
-    recent = (commit for commit, time in times.items() if _is_recent(index, time))
+def _newest(index: Index, times: Mapping[str, str], seconds: float | None = None) -> list[str]:
+    recent = (commit for commit, time in times.items() if _is_recent(index, time, seconds))
     return sorted(recent, key=times.__getitem__)[-_RECENT_PER_SHARD:]
 
 
@@ -252,10 +263,10 @@ def _reconcile_all(index: Index, commits: Mapping[str, Collection[str]]) -> dict
     return checked
 
 
-def _may_be_stray(index: Index, entry: Entry) -> bool:
+def _may_be_stray(index: Index, entry: Entry, seconds: float | None = None) -> bool:
     """Whether an object is a recent copy, which a worker that died may not have recorded."""
-    return is_copy(entry.key) and _is_recent(index, entry.modified)
+    return is_copy(entry.key) and _is_recent(index, entry.modified, seconds)
 
 
-def _is_recent(index: Index, time: str) -> bool:
-    return bool(time) and seconds_between(time, index.scheduler.now()) < RECENT_SECONDS
+def _is_recent(index: Index, time: str, seconds: float | None = None) -> bool:
+    return bool(time) and seconds_between(time, index.scheduler.now()) < (seconds or RECENT_SECONDS)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
+from http import HTTPStatus
 from typing import Any
 
 import boto3
@@ -14,7 +15,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 from botocore.utils import parse_timestamp
 
-from lambda_indexer.errors import DeniedError, StoreError
+from lambda_indexer.errors import BusyKeyError, DeniedError, StoreError
 
 _PASSING = re.compile("Token|Signature|AccessKey|Time|Throttl|TooMany|Digest|Incomplete")
 # S3 may say nothing until a copy is done, and 5 GB can take minutes. Hanging up may cancel it.
@@ -50,16 +51,24 @@ def translated(doing: str) -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError) as error:
-        kind = DeniedError if _is_refusal(error) else StoreError
-        raise kind(f"{doing} failed: {error}") from error
+        raise _kind_of(error)(f"{doing} failed: {error}") from error
 
 
-def _is_refusal(error: Exception) -> bool:
-    """Whether a retry cannot help. AWS answers 400 if an object's KMS key is unusable."""
-    if not isinstance(error, ClientError):
-        return False
-    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-    return status in (400, 403) and not _PASSING.search(error.response["Error"].get("Code", ""))
+def status_of(error: BaseException | None) -> int | None:
+    """The HTTP status of the answer that caused this error, if there was one."""
+    cause = error.__cause__ if isinstance(error, StoreError) else error
+    if not isinstance(cause, ClientError):
+        return None
+    return cause.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+
+
+def _kind_of(error: Exception) -> type[StoreError]:
+    status = status_of(error)
+    # AWS answers 400 if an object's KMS key is unusable, and a retry cannot help that either.
+    if isinstance(error, ClientError) and status in (400, 403):
+        is_passing = _PASSING.search(error.response["Error"].get("Code", ""))
+        return StoreError if is_passing else DeniedError
+    return BusyKeyError if status == HTTPStatus.TOO_MANY_REQUESTS else StoreError
 
 
 @cache

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterator, Mapping
 from functools import partial
+from http import HTTPStatus
 from itertools import islice
 from typing import Any
 
@@ -12,12 +13,14 @@ from botocore.exceptions import BotoCoreError, ClientError
 from lambda_indexer.errors import ArchivedError, ConflictError, StoreError
 from lambda_indexer.rules.layout import SEALED, STATE
 from lambda_indexer.rules.model.times import stamp
-from lambda_indexer.storage.aws.clients import prepare_copy, translated
+from lambda_indexer.storage.aws.clients import prepare_copy, status_of, translated
+from lambda_indexer.storage.aws.copies import Copy, send_r2_conditions, take_r2_conditions
 from lambda_indexer.storage.aws.listings import parse_contents
-from lambda_indexer.storage.aws.multipart import MOST_BYTES_IN_ONE_COPY, copy_in_ranges
+from lambda_indexer.storage.scheduling import Threads, when_key_is_free
 from lambda_indexer.storage.store import Blob, Entry, Head, Headers
 
 _CHUNK_BYTES = 1 << 20
+_PAUSES = Threads()
 _MISSING = ("NoSuchKey", "404")
 _NOT_MODIFIED = ("NotModified", "304")
 _CONDITION_FAILED = ("PreconditionFailed", "ConditionalRequestConflict", "412", "409", *_MISSING)
@@ -27,10 +30,14 @@ class S3Store:
     def __init__(self, client: Any, bucket: str, prefix: str = "") -> None:
         self._client, self._bucket, self._prefix = client, bucket, prefix
         self.etags_are_md5 = True
-        client.meta.events.register("before-sign.s3.PutObject", _send_body_at_once)
-        client.meta.events.register("before-parse.s3.ListObjectsV2", parse_contents, "listings")
+        self._takes_s3_copies = True
+        events = client.meta.events
+        events.register("provide-client-params.s3.CopyObject", take_r2_conditions, "r2-take")
+        events.register("before-call.s3.CopyObject", send_r2_conditions, "r2-send")
+        events.register("before-sign.s3.PutObject", _send_body_at_once)
+        events.register("before-parse.s3.ListObjectsV2", parse_contents, "listings")
         for operation in ("CopyObject", "UploadPartCopy", "CompleteMultipartUpload"):
-            client.meta.events.register(f"before-call.s3.{operation}", prepare_copy)
+            events.register(f"before-call.s3.{operation}", prepare_copy)
 
     def get(self, key: str, known: str | None = None) -> Blob | None:
         try:
@@ -101,25 +108,25 @@ class S3Store:
         headers: Headers,
         size: int,
     ) -> None:
-        origin = {
-            "CopySource": {"Bucket": self._bucket, "Key": self._prefix + source},
-            "CopySourceIfMatch": f'"{source_etag}"',
-        }
-        # The module's bucket soon expires a tagged object once it is replaced or deleted.
-        tags = {} if key.startswith(SEALED) else {"Tagging": "wheel-index=copy"}
-        options = _header_options(headers) | tags
-        if size > MOST_BYTES_IN_ONE_COPY:
-            call = partial(self._conditional, key=key)
-            copy_in_ranges(call, origin, size, options, _condition(expect))
-            return
-        self._conditional(
-            "copy_object",
-            key,
-            MetadataDirective="REPLACE",
-            AnnotationDirective="EXCLUDE",  # copying annotations would need more rights
-            TaggingDirective="REPLACE",
-            **origin | options | _condition(expect),
+        copy = Copy(
+            partial(self._conditional, key=key),
+            size,
+            {"CopySource": {"Bucket": self._bucket, "Key": self._prefix + source}},
+            {"CopySourceIfMatch": f'"{source_etag}"'},
+            _condition(expect),
+            _header_options(headers),
+            # The module's bucket soon expires a tagged object once it is replaced or deleted.
+            tags={} if key.startswith(SEALED) else {"Tagging": "wheel-index=copy"},
         )
+        try:
+            if self._takes_s3_copies:
+                copy.on_s3()
+                return
+        except StoreError as error:
+            if status_of(error) != HTTPStatus.NOT_IMPLEMENTED:
+                raise
+            self._takes_s3_copies = False
+        copy.on_r2()
 
     def delete(self, key: str, expect: str) -> None:
         self._find("delete_object", key, IfMatch=f'"{expect}"')
@@ -171,6 +178,9 @@ class S3Store:
             raise
 
     def _conditional(self, operation: str, key: str, **options: Any) -> Any:
+        return when_key_is_free(_PAUSES, partial(self._call, operation, key, **options))
+
+    def _call(self, operation: str, key: str, **options: Any) -> Any:
         with translated(f"{operation} on s3://{self._bucket}/{self._prefix}{key}"):
             try:
                 call = getattr(self._client, operation)
