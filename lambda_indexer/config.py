@@ -56,7 +56,9 @@ def parse_config(data: object, warn: Callable[[str], object] | None = None) -> C
     return config
 
 
-def published_config(page: Mapping[str, Any], warn: Callable[[str], object]) -> Config | None:
+def published_config(
+    page: Mapping[str, Any], warn: Callable[[str], object] | None
+) -> Config | None:
     """The config in an index's root `index.json`, if it has one."""
     data = page.get("_settings")
     return None if data is None else parse_config(data, warn)

@@ -14,8 +14,8 @@ from lambda_indexer.rules.settings import Config
 from lambda_indexer.storage.aws.clients import client
 from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.store import Head, Headers, Store
-from lambda_indexer.tools.local.cloudfront_function import CloudFrontFunction, Fetch
-from lambda_indexer.tools.local.edge import edge_code
+from lambda_indexer.tools.serve.cloudfront_function import CloudFrontFunction, Fetch
+from lambda_indexer.tools.serve.edge import edge_code
 
 _AS_PIP = {"Accept": "application/vnd.pypi.simple.v1+json"}
 # Without the indexer's mark, a twin stays until a planned page replaces it.

@@ -1,14 +1,14 @@
 """Sends the PEP 740 attestations that stand beside the uploaded files."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lambda_indexer.rules.model.facts import FileFacts
 from lambda_indexer.tools.client.attestations import MAX_BYTES, SUFFIXES, why_not_of
-from lambda_indexer.tools.terminal import say, warn
+from lambda_indexer.tools.terminal import warn
 from uploader.errors import UploadError, UsageError
 from uploader.files import WheelFile, unreadable
 
@@ -42,15 +42,19 @@ def read_attestations(paths: Sequence[Path], files: Sequence[WheelFile]) -> list
         except OSError as error:
             raise unreadable(error) from error
         if why := why_not_of(body, subject.sha256):
-            raise UsageError(f"{path} cannot go with its file: {why}. Sign again, or remove it.")
+            raise UsageError(
+                f"{path.name} cannot go with its file: {why}. Sign again, or remove it."
+            )
         sha256 = hashlib.sha256(body).hexdigest()
         facts = FileFacts(subject.key + suffix, len(body), "", subject.uploaded, sha256=sha256)
         found.append(Attestation(WheelFile(path, facts), subject))
     return found
 
 
-def send_attestations(bucket: "Bucket", found: Sequence[Attestation], *, force: bool) -> None:
-    """Upload each attestation, unless its key holds one of the same file already."""
+def send_attestations(
+    bucket: "Bucket", found: Sequence[Attestation], *, force: bool
+) -> Iterator[str]:
+    """Upload each attestation, unless its key holds one of the same file. Yield what was done."""
     for each in found:
         key = each.file.facts.key
         stored, where = bucket.look(each.file.facts, lambda _: None), bucket.location.uri(key)
@@ -60,10 +64,10 @@ def send_attestations(bucket: "Bucket", found: Sequence[Attestation], *, force: 
             or not (force or why_not_of(bucket.start_of(key, stored), each.subject.sha256))
         )
         if is_kept:
-            say(f"Already there: {where}")
+            yield f"Already there: {where}"
         elif (rival := bucket.put(each.file, {}, stored, lambda _: None)) and (
             not rival.has_same_bytes
         ):
             raise UploadError(f"{where} is being written by others. Try again.")
         else:
-            say(f"{'Replaced' if stored else 'Uploaded'} {where}")
+            yield f"{'Replaced' if stored else 'Uploaded'} {where}"

@@ -38,13 +38,14 @@ class Existing:
 class Bucket:
     """The index's bucket, as far as the uploader's policy opens it."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, endpoint_url: str | None = None) -> None:
         self.location = location
         with explained(location, ""):
-            self._store = S3Store(client("s3"), location.bucket, location.prefix)
+            self.store = S3Store(client("s3", endpoint_url), location.bucket, location.prefix)
             # Its own client: the store's sends a body before S3 has had the chance to refuse.
             self._writer = client(
                 "s3",
+                endpoint_url,
                 connect_timeout=30,  # also how long a send may stall
                 read_timeout=120,
                 # The signed checksum header covers the body, so signing need not read it too.
@@ -70,7 +71,7 @@ class Bucket:
     def start_of(self, key: str, stored: Existing) -> bytes:
         """The first bytes of a stored object: enough for any attestation."""
         with explained(self.location, key):
-            return self._store.read(key, stored.etag, 0, MAX_BYTES + 1)
+            return self.store.read(key, stored.etag, 0, MAX_BYTES + 1)
 
     def put(
         self, file: WheelFile, metadata: dict[str, str], replacing: Existing | None, report: Report
@@ -82,7 +83,7 @@ class Bucket:
         wheel = file.facts
         with explained(self.location, wheel.key, replacing=replacing is not None):
             for attempt in range(_ATTEMPTS):
-                time.sleep(attempt * 0.2)
+                time.sleep(attempt * 0.5)  # R2 takes one write a second to a key
                 try:
                     self._put(file, metadata, replacing, report)
                     return None
@@ -103,7 +104,7 @@ class Bucket:
 
     def _look(self, wheel: FileFacts, report: Report) -> Existing | None:
         try:
-            head = self._store.head(wheel.key)
+            head = self.store.head(wheel.key)
         except StoreError as error:
             # Without ListBucket a missing key is 403. And a HEAD's refusal gives no cause.
             if status_of(error.__cause__) in (400, 403, 404):
@@ -120,7 +121,7 @@ class Bucket:
 
     def _hash(self, key: str, etag: str, report: Report) -> str:
         digest, done = hashlib.sha256(), 0
-        for chunk in self._store.stream(key, etag):
+        for chunk in self.store.stream(key, etag):
             digest.update(chunk)
             report(done := done + len(chunk))
         return digest.hexdigest()
@@ -151,7 +152,7 @@ class Bucket:
 
 def _is_failed_condition(error: ClientError) -> bool:
     # NoSuchUpload answers the retry of a completion that landed.
-    return status_of(error) in (409, 412) or code_of(error) in ("NoSuchKey", "NoSuchUpload")
+    return status_of(error) in (409, 412, 429) or code_of(error) in ("NoSuchKey", "NoSuchUpload")
 
 
 class _Body(io.FileIO):

@@ -27,7 +27,7 @@ class Provenance:
     """Where a build came from, and `source`, which says who named its commit."""
 
     commit: str | None  # None only with --check
-    branch: str  # as the indexer will read it
+    branch: str  # as the indexer will read it. Empty only if an upload to `serve` names none
     commit_time: str | None
     source: str
     is_unmerged: bool = False
@@ -35,8 +35,8 @@ class Provenance:
 
     @property
     def metadata(self) -> dict[str, str]:
-        time = {"commit-time": self.commit_time} if self.commit_time else {}
-        return {"branch": self.branch, **time}
+        known = {"branch": self.branch, "commit-time": self.commit_time}
+        return {name: value for name, value in known.items() if value}
 
 
 def find_build(options: Options, variables: Mapping[str, str], config: Config) -> Provenance:
@@ -61,7 +61,7 @@ def find_build(options: Options, variables: Mapping[str, str], config: Config) -
     )
     branch = _branch_of(ref, config)
     if options.branch:
-        chosen = _header_value(_short_name(options.branch))
+        chosen = as_metadata(options.branch)
         if job.is_unmerged and _opens_a_gate(chosen, branch, config):
             warnings.append(f"--branch {chosen} is ignored: this build is of unmerged code.")
         else:
@@ -73,6 +73,11 @@ def find_build(options: Options, variables: Mapping[str, str], config: Config) -
     time = time or (job.commit_time if commit == job.commit else None)
     source = "--commit" if named else job.system
     return Provenance(commit, branch, time, source, job.is_unmerged, tuple(warnings))
+
+
+def as_metadata(ref: str) -> str:
+    """A branch or a tag, as it is sent."""
+    return _header_value(_short_name(ref))
 
 
 def _named_commit(name: str) -> str:
@@ -100,7 +105,7 @@ def _no_commit(job: Job) -> str:
 
 
 def _branch_of(ref: str, config: Config) -> str:
-    name = _header_value(_short_name(ref))
+    name = as_metadata(ref)
     if ref.startswith("refs/tags/") and name in ("main", *config.nightly.branches):
         return f"tag/{name}"
     return name

@@ -1,6 +1,6 @@
 """Says, before any byte is sent, where each wheel will be listed or why it would be held."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lambda_indexer.config import load_config
@@ -51,10 +51,7 @@ def check(
     """Print the forecast for each file, and return HELD if the index would hold any."""
     facts, config = [file.facts for file in files], rules.config
     verdicts = classify(CommitFacts(tuple(facts)), config)
-    for placed in verdicts.placed:
-        # The rules take such a folder for the project's, and the wheel for the default.
-        if placed.name.project == options.variant and not placed.stated_variant:
-            raise UsageError(f"--variant {options.variant} names the project, not a variant.")
+    refuse_project_as_variant(verdicts.placed, options.variant, "--variant")
     # With --config, a check promises to need no network.
     site = site if options.location or not options.config else None
     rivals = listed_rivals(site, verdicts.placed, config) if site else {}
@@ -83,6 +80,12 @@ def check(
     if held and options.location:
         say("Nothing was uploaded.")
     return Exit.HELD if held else Exit.OK
+
+
+def refuse_project_as_variant(files: Iterable[Placed], folder: str | None, source: str) -> None:
+    """The rules would take such a folder for the project's, and the wheel for the default."""
+    if any(file.name.project == folder and not file.stated_variant for file in files):
+        raise UsageError(f"{source} {folder} names the project, not a variant.")
 
 
 def _describe_build(build: Provenance, rules: Rules) -> None:

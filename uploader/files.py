@@ -69,14 +69,10 @@ def without_unlisted_sdists(paths: Sequence[Path], config: Config) -> list[Path]
 
 
 def read_files(paths: Sequence[Path], build: Provenance, variant: str | None) -> list[WheelFile]:
-    folder = "/".join(filter(None, (build.commit or NO_COMMIT, variant)))
     now = stamp(datetime.now(UTC))
 
     def read(path: Path, report: Report) -> WheelFile:
-        key = f"{folder}/{path.name}"
-        facts = FileFacts(key, sizes[path], "", now, build.branch, build.commit_time)
-        with path.open("rb") as file:
-            return _inspect(WheelFile(path, facts), file, report)
+        return read_file(path, build, variant, report, now)
 
     try:
         sizes = {path: path.stat().st_size for path in paths}
@@ -84,6 +80,21 @@ def read_files(paths: Sequence[Path], build: Provenance, variant: str | None) ->
     except OSError as error:
         raise unreadable(error) from error
     return _one_per_key([files[path] for path in paths])
+
+
+def read_file(
+    path: Path,
+    build: Provenance,
+    variant: str | None,
+    report: Report = lambda _: None,
+    now: str = "",
+) -> WheelFile:
+    """`now` stands in for the time of its upload."""
+    key = "/".join(filter(None, (build.commit or NO_COMMIT, variant, path.name)))
+    now = now or stamp(datetime.now(UTC))
+    facts = FileFacts(key, path.stat().st_size, "", now, build.branch or None, build.commit_time)
+    with path.open("rb") as file:
+        return _inspect(WheelFile(path, facts), file, report)
 
 
 def unreadable(error: OSError) -> UploadError:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from lambda_indexer.errors import WheelIndexError
 from lambda_indexer.tools.client.http import Site
-from lambda_indexer.tools.terminal import complain, drop_output
+from lambda_indexer.tools.terminal import complain, drop_output, say
 from uploader.attestations import read_attestations, send_attestations
 from uploader.build import find_build
 from uploader.check import check, find_rules
@@ -40,7 +40,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(options: Options) -> Exit:
     paths, attestation_paths = find_files(options.wheels)
-    rules = find_rules(options)
+    # boto3 is slow to import, and --check does without it. Nor do most uploads need the indexer.
+    if options.location:
+        from uploader.bucket import Bucket
+        from uploader.send import send
+    if options.location and options.index:
+        from uploader.indexing import index, rules_to_index_by
+
+        rules = rules_to_index_by(Bucket(options.location), options)
+    else:
+        rules = find_rules(options)
     site = options.site or (Site.at(rules.config.url) if rules.config.url else None)
     if options.wait and not site:
         raise UsageError("--wait needs the index's URL. Give --url, or set WHEEL_INDEX_URL.")
@@ -53,14 +62,14 @@ def _run(options: Options) -> Exit:
     if not options.location:
         return Exit.OK
 
-    # boto3 is slow to import, and --check does without it.
-    from uploader.bucket import Bucket
-    from uploader.send import send
-
     bucket = Bucket(options.location)
-    if code := send(bucket, files, build, rules.config, force=options.force):
+    code = send(bucket, files, build, rules.config, force=options.force)
+    if options.index:  # also after a conflict, which may have let some of the files through
+        index(bucket, files, rules.config)
+    if code:
         return code
-    send_attestations(bucket, attestations, force=options.force)
+    for done in send_attestations(bucket, attestations, force=options.force):
+        say(done)
     if not (options.wait and site):
         return Exit.OK
     facts = [file.facts for file in files]

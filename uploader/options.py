@@ -42,6 +42,7 @@ class Options:
     branch: str | None
     commit_time: str | None
     force: bool
+    index: bool
     wait: bool
     timeout: float | None  # seconds; None leaves it to the files' size
 
@@ -52,8 +53,9 @@ def parse_options(argv: Sequence[str] | None, environment: Mapping[str, str]) ->
         # An unset variable must not turn a variant's wheel into the default, or a branch into none.
         if isinstance(value, str) and not value.strip():
             raise UsageError(f"--{name.replace('_', '-')} is empty. Is a variable unset?")
-    if given.check and given.wait:
-        raise UsageError("--check uploads nothing, so it cannot go with --wait.")
+    if given.check and (given.wait or given.index):
+        other = "--wait" if given.wait else "--index"
+        raise UsageError(f"--check uploads nothing, so it cannot go with {other}.")
     if given.timeout is not None and not given.wait:
         raise UsageError("--timeout goes with --wait.")
     return Options(
@@ -61,11 +63,12 @@ def parse_options(argv: Sequence[str] | None, environment: Mapping[str, str]) ->
         location=None if given.check else _location(given.bucket, environment),
         site=_site(given.url or environment.get("WHEEL_INDEX_URL", "").strip()),
         config=Path(given.config) if given.config else None,
-        variant=given.variant and _variant(given.variant),
+        variant=given.variant and variant_of(given.variant, "--variant"),
         commit=given.commit and given.commit.strip(),
         branch=given.branch and given.branch.strip(),
-        commit_time=given.commit_time and _commit_time(given.commit_time),
+        commit_time=given.commit_time and commit_time_of(given.commit_time, "--commit-time"),
         force=given.force,
+        index=given.index,
         wait=given.wait,
         timeout=given.timeout and _timeout(given.timeout),
     )
@@ -93,17 +96,17 @@ def _site(url: str) -> Site | None:
         raise UsageError(str(error)) from None
 
 
-def _variant(text: str) -> str:
+def variant_of(text: str, source: str) -> str:
     variant = normalise_variant(text)
     if not VARIANT_NAME.fullmatch(variant):
-        raise UsageError(f"--variant {text!r} is not a variant's name, such as cpu or cu129.")
+        raise UsageError(f"{source} {text!r} is not a variant's name, such as cpu or cu129.")
     return variant
 
 
-def _commit_time(text: str) -> str:
+def commit_time_of(text: str, source: str) -> str:
     if time := parse_time(text):
         return time
-    raise UsageError(f"--commit-time {text!r} is not ISO 8601 or epoch seconds.")
+    raise UsageError(f"{source} {text!r} is not ISO 8601 or epoch seconds.")
 
 
 def _timeout(seconds: float) -> float:
@@ -131,6 +134,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-V", "--version", action="version", version=__version__)
     add("--check", action="store_true", help="say where each wheel would go, and upload nothing")
     add("--force", action="store_true", help="replace other bytes under the same key")
+    add("--index", action="store_true", help="write the pages too, where no Lambda or server does")
     add("--wait", action="store_true", help="wait until listed, then print how to install")
     default = f"{BASE_TIMEOUT}, and {TIMEOUT_PER_GB} more for each GB"
     add("--timeout", type=float, metavar="SECONDS", help=f"for --wait (default: {default})")

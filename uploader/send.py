@@ -41,19 +41,8 @@ def send(
             del sizes[file]
 
     def put(file: WheelFile, report: Report) -> Existing | None:
-        stored = found[file]
-        for _ in range(2):  # another branch may send these same bytes meanwhile
-            try:
-                rival = bucket.put(file, _metadata(build, stored), stored, report)
-            except UploadError as error:
-                is_forbidden = status_of(error.__cause__) == 403
-                if force or not (is_forbidden and stored and _loses_nothing(stored, build, config)):
-                    raise
-                return stored
-            if not (rival and rival.has_same_bytes) or _says_it_all(rival, build, force=False):
-                return rival
-            stored = found[file] = rival
-        raise UploadError(f"{uri(file.facts.key)} is being written by others. Try again.")
+        found[file], rival = _put(bucket, file, found[file], build, config, force, report)
+        return rival
 
     code = Exit.OK
     for file, rival in in_parallel(f"Uploading {count(len(sizes), 'wheel')}", sizes, put):
@@ -70,12 +59,54 @@ def send(
     return code
 
 
+def send_one(bucket: Bucket, file: WheelFile, build: Provenance, config: Config) -> bool:
+    """Upload one file, and print nothing. False if its key has other bytes, which stay."""
+    stored = bucket.look(file.facts, _unreported)
+    if stored and not _may_replace(stored, build, config):
+        return False
+    if stored and _says_it_all(stored, build, force=False):
+        return True
+    _, rival = _put(bucket, file, stored, build, config, False, _unreported)
+    return rival is None or rival.has_same_bytes
+
+
+def _unreported(done: int) -> None:
+    pass
+
+
+def _put(
+    bucket: Bucket,
+    file: WheelFile,
+    stored: Existing | None,
+    build: Provenance,
+    config: Config,
+    force: bool,
+    report: Report,
+) -> tuple[Existing | None, Existing | None]:
+    """Return the object that the put was to replace, and the one that stays if it did not."""
+    for _ in range(2):  # another branch may send these same bytes meanwhile
+        try:
+            rival = bucket.put(file, _metadata(build, stored), stored, report)
+        except UploadError as error:
+            is_forbidden = status_of(error.__cause__) == 403
+            if force or not (is_forbidden and stored and _loses_nothing(stored, build, config)):
+                raise
+            return stored, stored
+        if not (rival and rival.has_same_bytes) or _says_it_all(rival, build, force=False):
+            return stored, rival
+        stored = rival
+    uri = bucket.location.uri(file.facts.key)
+    raise UploadError(f"{uri} is being written by others. Try again.")
+
+
 def _may_replace(stored: Existing, build: Provenance, config: Config) -> bool:
     """Whether the stored object may be overwritten without --force.
 
     The same bytes may. So may unmerged code's, by a build from one of nightly's branches.
     """
-    is_merged = not (build.is_unmerged or config.nightly.refusal(build.branch))
+    is_merged = build.branch != "" and not (
+        build.is_unmerged or config.nightly.refusal(build.branch)
+    )
     were_unmerged = bool(stored.branches) and all(map(is_unmerged, stored.branches))
     return stored.has_same_bytes or (is_merged and were_unmerged)
 
@@ -85,7 +116,7 @@ def _says_it_all(stored: Existing, build: Provenance, *, force: bool) -> bool:
 
     S3 cannot edit metadata, so adding a branch means sending the same bytes again.
     """
-    has_branch = build.branch in (*stored.branches, DETACHED, UNKNOWN)
+    has_branch = build.branch in (*stored.branches, DETACHED, UNKNOWN, "")
     has_time = not force or build.commit_time in (None, stored.commit_time)
     return stored.has_same_bytes and has_branch and has_time
 

@@ -1,8 +1,8 @@
-// What a request means, in CloudFront and in the local server, which runs this file too.
+// What a request means, in CloudFront, in `wheel-index serve` and in the Worker.
 // CloudFront's runtime is ES 5.1 with a few additions, so this keeps to ES 5.1.
 
 // The indexes behind this address, the outer one first. infra/modules/edge fills in this line, and
-// so does the local server. Left as it is, it serves one index, with its aliases as HTML.
+// so do the other two. Left as it is, it serves one index, with its aliases as HTML.
 var INDEXES = [{ path: "/", aliases: [], projects: [] }];
 // Whether pages of other sites may read the answers. The module makes it false for a private index.
 var IS_PUBLIC = true;

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from lambda_indexer.rules.settings import Config
 from lambda_indexer.tools.local.server import serve
-from lambda_indexer.tools.local.web import Web
+from lambda_indexer.tools.serve.web import Origin, Web
 from tests.benchmarks.rig import MB, SIX_KINDS, medians, report, timed
 from tests.benchmarks.wheels import uploaded
+from tests.support.aws.distribution import Distribution
 from tests.support.builds import commit, dev
 
 _UV = [sys.executable, "-m", "uv"]
@@ -76,7 +77,7 @@ def _rebuild_times(folder, files):
 
 def uv_lock(rig):
     bucket, sent = rig.history(30), []
-    web = Web(rig.s3, bucket, Config())
+    web = Distribution(Web(Origin(rig.s3, bucket), Config()))
 
     def counting(environ, start):
         for chunk in web(environ, start):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from contextlib import ExitStack
 from functools import cache
 from unittest.mock import patch
@@ -13,12 +12,14 @@ from moto.s3.models import FakeBucket
 from moto.sqs.models import Queue
 from werkzeug.wrappers import Request, Response
 
-from lambda_indexer.tools.local.aws import DUMMY_CREDENTIALS, REGION, Endpoint, local_client
-from lambda_indexer.tools.local.function import Function
-from lambda_indexer.tools.local.poller import LocalQueue, polling
+from lambda_indexer.tools.local.aws import DUMMY_CREDENTIALS, REGION, local_client
 from lambda_indexer.tools.local.server import serve
 from tests.infra.calls import Recorder
 from tests.infra.terraform import ACCOUNT, Terraform
+from tests.support.aws.endpoint import Endpoint
+from tests.support.aws.function import Function
+from tests.support.aws.poller import LocalQueue, polling
+from tests.support.aws.stack import OWN_RUNTIME
 
 _INVOKE = re.compile(r"/2015-03-31/functions/([\w-]+)/invocations")
 
@@ -70,8 +71,7 @@ class Account(ExitStack):
         runtime_api = self.enter_context(serve(Endpoint(function))).removeprefix("http://")
         environment = self.environment(name) | json.loads(variables)
         environment |= {"AWS_LAMBDA_RUNTIME_API": runtime_api, "PYTHONUNBUFFERED": "1"}
-        command = [sys.executable, "-m", "lambda_indexer.tools.local.runtime_client"]
-        self.enter_context(function.running(command, environment, self.folder / f"{name}.log"))
+        self.enter_context(function.running(OWN_RUNTIME, environment, self.folder / f"{name}.log"))
         return function
 
     def _respond(self, environ, start):

@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 
 from lambda_indexer.rules.keys import as_prefix
-from lambda_indexer.tools.local.stack import local_stack
 from tests.infra.calls import Recorder, distribution_arn
 from tests.infra.iam_simulate import need_simulator, refused
 from tests.infra.terraform import render_policies
+from tests.support.aws.stack import local_stack
 from tests.support.programs import need
 
 FUNCTION_KEY = "function"

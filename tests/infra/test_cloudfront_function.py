@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lambda_indexer.errors import WheelIndexError
-from lambda_indexer.tools.local.cloudfront_function import CloudFrontFunction, Fetch
+from lambda_indexer.tools.serve.cloudfront_function import CloudFrontFunction, Fetch
 
 LOOK_UP = """
 import cf from "cloudfront";

@@ -6,11 +6,12 @@ import hashlib
 import pytest
 from werkzeug.wrappers import Response
 
-from lambda_indexer.tools.cli.token_store import TokenStore
-from lambda_indexer.tools.local.key_values import ARN
 from lambda_indexer.tools.local.server import serve
+from lambda_indexer.tools.tokens.key_values import KeyValueTokens
+from lambda_indexer.tools.tokens.tokens import add_token
 from tests.infra.edge import edge_module, get, run_function
 from tests.pages.chromium import chromium
+from tests.support.aws.key_values import ARN
 from tests.support.builds import A, dev, wheel_for
 
 WHEEL = dev(1)
@@ -60,7 +61,7 @@ def public(start_stack):
 def private(start_stack):
     live = start_stack({"private": True})
     live.upload(WHEEL)
-    live.token = TokenStore(ARN, live.stack.endpoint).add("reader")
+    live.token = add_token(KeyValueTokens(ARN, live.stack.endpoint), "reader")
     return live
 
 

@@ -10,8 +10,8 @@ from packaging.version import Version
 
 from lambda_indexer.config import parse_config
 from lambda_indexer.rules.layout import MISSING_PAGE
-from lambda_indexer.tools.local.cloudfront_function import Answer, CloudFrontFunction, Fetch
-from lambda_indexer.tools.local.edge import edge_code
+from lambda_indexer.tools.serve.cloudfront_function import Answer, CloudFrontFunction, Fetch
+from lambda_indexer.tools.serve.edge import edge_code
 from tests.infra.edge import get, run_function
 from tests.infra.terraform import INFRA, render_edge
 from tests.support.builds import A, dev, wheel_for

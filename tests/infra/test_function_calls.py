@@ -6,11 +6,11 @@ import pytest
 
 from lambda_indexer.config import parse_config
 from lambda_indexer.operations.payload import ACTIONS
-from lambda_indexer.tools.local.aws import Endpoint
 from lambda_indexer.tools.local.server import serve
 from tests.infra.audit import FUNCTION_KEY, audited_stack, function_policy
 from tests.infra.iam_simulate import allows, refused
 from tests.infra.stand_ins import create_distribution, wait_for
+from tests.support.aws.endpoint import Endpoint
 from tests.support.builds import CONFIG, A, B, commit, dev, wheel_for, whl
 from tests.support.live import Live
 from tests.support.programs import need

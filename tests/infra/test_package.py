@@ -12,9 +12,10 @@ import zipfile
 import pytest
 from packaging.requirements import Requirement
 
-from lambda_indexer.tools.local.aws import Endpoint, local_client
+from lambda_indexer.tools.local.aws import local_client
 from lambda_indexer.tools.local.server import serve
 from tests.infra.stand_ins import create_distribution
+from tests.support.aws.endpoint import Endpoint
 from tests.support.builds import dev, wheel_for
 from tests.support.programs import ROOT, TOOLS, missing
 

@@ -6,9 +6,10 @@ import pytest
 
 from lambda_indexer.config import parse_config
 from lambda_indexer.rules.layout import MISSING_PAGE
-from lambda_indexer.tools.cli.token_store import TokenStore
-from lambda_indexer.tools.local.key_values import ARN
+from lambda_indexer.tools.tokens.key_values import KeyValueTokens
+from lambda_indexer.tools.tokens.tokens import add_token, revoke_token
 from tests.infra.edge import edge_module, get, run_function
+from tests.support.aws.key_values import ARN
 from tests.support.builds import A, dev
 
 WHEEL = dev(1)
@@ -65,9 +66,9 @@ def live(start_stack):
 
 @pytest.fixture(scope="module")
 def secrets(live):
-    store = TokenStore(ARN, live.stack.endpoint)
-    made = {name: store.add(name) for name in ("token", "revoked")}
-    store.revoke("revoked")
+    store = KeyValueTokens(ARN, live.stack.endpoint)
+    made = {name: add_token(store, name) for name in ("token", "revoked")}
+    revoke_token(store, "revoked")
     (digest,) = live.stack.aws.tokens.items
     return made | {"digest": digest}
 

@@ -20,6 +20,7 @@ class Job:
     origin: int  # the step of the upload or the request that it goes back to
     started: int
     touched: set = field(default_factory=set)  # the keys that it wrote, or set out to write
+    listed: set = field(default_factory=set)  # the prefixes that it listed
 
     @property
     def is_retention(self):

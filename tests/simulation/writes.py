@@ -3,6 +3,8 @@
 from contextlib import contextmanager, suppress
 
 from lambda_indexer.errors import ConflictError, StoreError
+from lambda_indexer.rules.catalogue import Position
+from lambda_indexer.storage.state.files import CATALOGUE_MARKS
 from tests.simulation import checks
 from tests.simulation.ending import Debt
 from tests.simulation.excuses import DERIVED
@@ -22,6 +24,7 @@ class Writes:
         if job.is_prune:
             self._watch_prune(job, operation, key)
         if operation not in WRITES:
+            job.listed.update([key] if operation == "entries" else ())
             return getattr(self.store, operation)(*arguments)
         condition = {"put": 2, "copy": 3, "delete": 1}[operation]
         current = self.store.objects.get(key)
@@ -99,6 +102,10 @@ class Writes:
             self._note_hidden()
         elif operation == "put" and key.startswith("_state/commits/"):
             self.ledger.note_state(key[15:55], self.store.objects[key].body)
+        elif job.keys and key.startswith(CATALOGUE_MARKS):
+            # If it died now, its retry would not know to look at any other commit's mark again.
+            commit = Position.of_mark(key.removeprefix(CATALOGUE_MARKS)).commit
+            assert f"{commit}/" in job.listed, f"an event changed the mark of another commit: {key}"
         assert operation != "delete" or "/replaced/" not in key, f"the indexer deleted {key}"
 
     def _note_hidden(self):

@@ -13,8 +13,9 @@ from lambda_indexer.storage.aws import copies
 from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.probe import require_conditional_writes
 from lambda_indexer.storage.store import Headers
-from lambda_indexer.tools.local.aws import Endpoint, local_client
+from lambda_indexer.tools.local.aws import local_client
 from lambda_indexer.tools.local.server import serve
+from tests.support.aws.endpoint import Endpoint
 from tests.support.memory import MemoryStore
 from tests.support.minio import minio_client, minio_server
 

@@ -20,7 +20,7 @@ def free_port():
 
 
 @contextmanager
-def minio_server(folder):
+def minio_server(folder, **settings):
     """Yields its URL."""
     address = f"127.0.0.1:{free_port()}"
     variables = {
@@ -33,7 +33,7 @@ def minio_server(folder):
         "MINIO_API_DELETE_CLEANUP_INTERVAL": "10s",  # or a benchmark's deleted gigabytes pile up
     }
     command = [need("minio"), "server", f"{folder}/data", "--address", address, "--quiet"]
-    process = subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, env=variables | settings, stdout=subprocess.DEVNULL)
     try:
         _wait_until_ready(process, f"http://{address}")
         yield f"http://{address}"

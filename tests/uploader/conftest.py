@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import pytest
 from werkzeug.wrappers import Request
 
-from lambda_indexer.tools.local.aws import Endpoint, local_client
+from lambda_indexer.tools.local.aws import local_client
 from lambda_indexer.tools.local.server import serve
+from tests.support.aws.endpoint import Endpoint
 from tests.support.builds import wheel_for
 from tests.support.programs import need
 from uploader.main import main

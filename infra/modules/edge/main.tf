@@ -1,4 +1,4 @@
-# Fills in the edge function, as lambda_indexer/tools/local/edge.py does for the local server.
+# Fills in the edge function, as lambda_indexer/tools/serve/edge.py does for `wheel-index serve`.
 locals {
   indexes = [for path, config in var.indexes : {
     path    = path

@@ -22,6 +22,7 @@ from lambda_indexer.storage.store import Blob, Entry, Head, Headers
 _CHUNK_BYTES = 1 << 20
 _PAUSES = Threads()
 _MISSING = ("NoSuchKey", "404")
+_IMPOSSIBLE_NAME = "XMinioInvalidObjectName"  # as for a doubled slash, which MinIO cannot store
 _NOT_MODIFIED = ("NotModified", "304")
 _CONDITION_FAILED = ("PreconditionFailed", "ConditionalRequestConflict", "412", "409", *_MISSING)
 
@@ -159,10 +160,15 @@ class S3Store:
     def _pages(self, prefix: str, after: str, **options: Any) -> Iterator[Mapping[str, Any]]:
         options |= {"StartAfter": self._prefix + after} if after else {}
         while True:
-            with translated(f"Listing s3://{self._bucket}/{self._prefix}{prefix}"):
-                page = self._client.list_objects_v2(
-                    Bucket=self._bucket, Prefix=self._prefix + prefix, **options
-                )
+            try:
+                with translated(f"Listing s3://{self._bucket}/{self._prefix}{prefix}"):
+                    page = self._client.list_objects_v2(
+                        Bucket=self._bucket, Prefix=self._prefix + prefix, **options
+                    )
+            except StoreError as error:
+                if _code(error.__cause__) == _IMPOSSIBLE_NAME and prefix.startswith("/"):
+                    return
+                raise
             yield page
             if not page["IsTruncated"]:
                 return

@@ -1,31 +1,22 @@
 """Carries out an action's payload, in the deployed function or in this process."""
 
 import json
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from time import sleep
 from typing import Any, TypeAlias
 
-import msgspec
-
-from lambda_indexer.config import load_config, published_config
-from lambda_indexer.errors import ConfigError, RequestError
-from lambda_indexer.indexing.index import Index, Silence
+from lambda_indexer.config import load_config
+from lambda_indexer.errors import RequestError
 from lambda_indexer.operations.dispatch import run_action
 from lambda_indexer.operations.payload import parse_payload
 from lambda_indexer.operations.services import Services
-from lambda_indexer.rules.keys import as_prefix, parse_location, url_path
-from lambda_indexer.rules.settings import Config
-from lambda_indexer.storage.aws import cdn
+from lambda_indexer.rules.keys import parse_location
 from lambda_indexer.storage.aws.clients import client, translated
 from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.probe import require_conditional_writes
-from lambda_indexer.storage.scheduling import Threads
-from lambda_indexer.storage.state.files import COMMITS
-from lambda_indexer.storage.store import Store
+from lambda_indexer.tools.bucket import config_in_force, following, terminal_index
 from lambda_indexer.tools.terminal import warn
 
 Reply: TypeAlias = dict[str, Any]  # an action's answer, as JSON
@@ -75,14 +66,9 @@ def bucket_executor(
 ) -> Executor:
     """An executor that runs the indexer in this process, on the bucket at NAME[/PREFIX]."""
     store = S3Store(client("s3", endpoint_url), *parse_location(location))
-    config = load_config(config_file) if config_file else _published_config(store)
-    path = os.environ.get("WHEEL_INDEX_CDN_PATH", "").strip()
-    invalidate = (
-        partial(cdn.invalidate, cdn.site(distribution, path))
-        if distribution
-        else partial(_warn_of_cdn, path)
-    )
-    services = Services(Index(store, config, Threads(), _Warnings(), invalidate), progress=progress)
+    config = load_config(config_file) if config_file else config_in_force(store, warn)
+    index = terminal_index(store, config, distribution)
+    services = Services(index if config_file else following(index), progress=progress)
 
     def run(payload: dict[str, Any]) -> Reply:
         if not parse_payload(payload).is_read_only:
@@ -90,29 +76,3 @@ def bucket_executor(
         return run_action(services, payload)
 
     return run
-
-
-def _published_config(store: Store) -> Config:
-    """Read the config that the index publishes, so that forgetting --config rewrites nothing."""
-    head, blob = store.head("index.json"), store.get("index.json")
-    if head is None or blob is None or not head.is_ours:
-        if next(store.entries(COMMITS), None):
-            raise ConfigError("This index has not published its config yet: pass --config.")
-        return Config()
-    with suppress(ValueError, RecursionError):
-        if found := published_config(msgspec.json.decode(blob.body, type=dict[str, Any]), warn):
-            return found
-    raise ConfigError("The config published in index.json is unreadable: pass --config.")
-
-
-def _warn_of_cdn(path: str, keys: Iterable[str]) -> None:
-    paths = " ".join(f"/{as_prefix(path)}{url_path(key)}" for key in keys)
-    warn(
-        f"A CDN may go on serving the old bytes of {paths}. Invalidate them there; "
-        "for CloudFront, --distribution-id does so."
-    )
-
-
-class _Warnings(Silence):
-    def warn(self, message: str, **fields: object) -> None:
-        warn(message)

@@ -20,6 +20,7 @@ from lambda_indexer.tools.cli.follow import run_to_end
 from lambda_indexer.tools.cli.run_doctor import add_doctor_command
 from lambda_indexer.tools.cli.run_download import add_download_command
 from lambda_indexer.tools.cli.run_local import add_local_command
+from lambda_indexer.tools.cli.run_serve import add_serve_commands
 from lambda_indexer.tools.cli.tables import format_reply
 from lambda_indexer.tools.cli.tokens import add_token_commands
 from lambda_indexer.tools.client.credentials import without_tokens
@@ -93,7 +94,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def _executor(arguments: argparse.Namespace, show: Show) -> Executor:
     if arguments.bucket:
-        distribution = arguments.distribution_id or os.environ.get("WHEEL_INDEX_DISTRIBUTION_ID")
+        distribution = arguments.distribution_id
         where = (arguments.bucket, arguments.endpoint_url, arguments.config, distribution)
         return bucket_executor(*where, lambda done, total: show(f"{done:,} of {total:,}"))
     function = arguments.function or os.environ.get("WHEEL_INDEX_FUNCTION")
@@ -120,6 +121,7 @@ def _parser() -> argparse.ArgumentParser:
     add_download_command(commands)
     add_doctor_command(commands)
     add_token_commands(commands)
+    add_serve_commands(commands)
     add_local_command(commands)
     return parser
 

@@ -10,6 +10,7 @@ import msgspec
 
 from lambda_indexer.errors import RequestError
 from lambda_indexer.text import printable
+from lambda_indexer.tools.cli.arguments import seconds
 from lambda_indexer.tools.cli.executors import Reply, function_executor
 from lambda_indexer.tools.client.http import Site
 from lambda_indexer.tools.doctor.checks import CHECKS, Result, run_checks
@@ -35,16 +36,10 @@ def add_doctor_command(commands: "argparse._SubParsersAction[argparse.ArgumentPa
     checks: dict[str, Any] = {"action": "extend", "nargs": "+", "metavar": "CHECK"}
     add("--only", choices=CHECKS, help=f"run only these, of: {', '.join(CHECKS)}", **checks)
     add("--skip", choices=CHECKS, help="leave these out", **checks)
-    add("--wait", type=_seconds, default=60, metavar="SECONDS", help="for an event (default: 60)")
+    add("--wait", type=seconds, default=60, metavar="SECONDS", help="for an event (default: 60)")
     add("--strict", action="store_true", help="also fail if something could not be checked")
     add("--json", action="store_true", help="print the results as JSON")
     doctor.set_defaults(run=_run)
-
-
-def _seconds(text: str) -> float:
-    if not text.strip().replace(".", "", 1).isdecimal() or not 0 < float(text) <= 3600:
-        raise argparse.ArgumentTypeError(f"expected seconds, above 0 and up to 3600, not {text!r}")
-    return float(text)
 
 
 def _run(arguments: argparse.Namespace) -> int:

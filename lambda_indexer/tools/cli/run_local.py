@@ -17,7 +17,7 @@ def add_local_command(commands: "argparse._SubParsersAction[argparse.ArgumentPar
     local = commands.add_parser("local", help="run a whole index on this machine, with no AWS")
     local.add_argument("--config", type=Path, help="your own config; the index then starts empty")
     local.add_argument("--port", type=int, default=0, help="the index's port (default: a free one)")
-    local.add_argument("--aws-port", type=int, default=0, help="the port of S3, SQS and Lambda")
+    local.add_argument("--aws-port", type=int, default=0, help="the port of the stand-in store")
     local.add_argument("--empty", action="store_true", help="no samples, and the default config")
     local.add_argument("--private", action="store_true", help="ask every reader for a token")
     local.add_argument("--exit", action="store_true", help="exit after the sample installs")
@@ -42,8 +42,6 @@ def _run(arguments: argparse.Namespace) -> int:
     ports = {"port": arguments.port, "aws_port": arguments.aws_port}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), local_stack(config, **ports) as stack:
-        # The landing page is there before any upload, as after a deploy.
-        stack.function.invoke(b'{"action": "reindex"}')
         stack.wait_until_idle()
         if has_samples:
             demo.run_demo(stack, is_private=config.private)

@@ -13,6 +13,7 @@ class _Subject(msgspec.Struct):
 
 class _Statement(msgspec.Struct):
     subject: list[_Subject]
+    kind: str = msgspec.field(name="predicateType", default="")
 
 
 class _Envelope(msgspec.Struct):
@@ -27,11 +28,22 @@ def why_not_of(attestation: bytes, sha256: str | None) -> str | None:
     """Why this is no attestation of the file with that hash. None if it claims to be one."""
     if len(attestation) > MAX_BYTES:
         return f"it is past the limit of {MAX_BYTES >> 20} MiB"
-    try:
-        envelope = msgspec.json.decode(attestation, type=_Attestation).envelope
-        subjects = msgspec.json.decode(envelope.statement, type=_Statement).subject
-    except (ValueError, RecursionError):
+    if not (statement := _statement(attestation)):
         return "it is not a PEP 740 attestation"
-    if [each.digest.get("sha256", "").lower() for each in subjects] != [sha256]:
+    if [each.digest.get("sha256", "").lower() for each in statement.subject] != [sha256]:
         return "its statement names other bytes, so it is of another build"
     return None
+
+
+def suffix_of(attestation: bytes) -> str:
+    """The one of SUFFIXES that its kind has."""
+    statement, (publish, slsa) = _statement(attestation), SUFFIXES
+    return slsa if statement and statement.kind.startswith("https://slsa.dev/") else publish
+
+
+def _statement(attestation: bytes) -> _Statement | None:
+    try:
+        envelope = msgspec.json.decode(attestation, type=_Attestation).envelope
+        return msgspec.json.decode(envelope.statement, type=_Statement)
+    except (ValueError, RecursionError):
+        return None

@@ -48,6 +48,7 @@ class Reply:
     status: int
     content_type: str  # without parameters such as the charset
     body: bytes
+    server: str = ""  # what the Server header calls it
 
     def page(self, kind: type[T]) -> T:
         """The body, decoded as a JSON page of this type. Any status but 200 is an error."""
@@ -149,7 +150,8 @@ class Site:
                 with self._open(url, headers) as response:
                     if not (pauses and response.status in _PASSING_STATUSES):
                         kind = response.headers.get("Content-Type", "").partition(";")[0]
-                        return Reply(url, response.status, kind.strip().lower(), read(response))
+                        body, server = read(response), response.headers.get("Server", "")
+                        return Reply(url, response.status, kind.strip().lower(), body, server)
             except (HTTPError, OSError, ValueError) as error:
                 if not pauses:
                     cause = without_tokens(str(error.__cause__ or error))

@@ -15,6 +15,7 @@ _EVERY_INDEX_HAS = "function-errors"
 
 
 def alarms_reach_someone(deployment: Deployment) -> str:
+    deployment.require_aws()
     name = deployment.name
     with needing("cloudwatch:DescribeAlarms and sns:ListSubscriptionsByTopic"):
         home = deployment.client("cloudwatch")

@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 from typing import Any
 
+from botocore.exceptions import ClientError
+
 from lambda_indexer.errors import StoreError
-from lambda_indexer.storage.aws.clients import translated
+from lambda_indexer.storage.aws.clients import status_of, translated
 from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.probe import PROBE_HEADERS, QUESTION
+from lambda_indexer.storage.scheduling import Threads, when_key_is_free
 from lambda_indexer.tools.doctor.outcomes import FailedError, needing
 
 _RIGHTS = (
@@ -40,6 +44,7 @@ class Bucket:
     def __init__(self, s3: Any, name: str, prefix: str) -> None:
         self.s3, self.name, self.prefix = s3, name, prefix
         self.store = S3Store(s3, name, prefix)
+        self._has_versions = True  # R2 has none
 
     def __str__(self) -> str:
         return f"s3://{self.name}/{self.prefix}"
@@ -51,7 +56,8 @@ class Bucket:
         with _signals_deferred() as interrupted, needing(_RIGHTS):
             # Nothing is written until the caller is seen to have the rights to remove it.
             self._leftovers(folder, key)
-            self.s3.delete_object(Bucket=self.name, Key=self.prefix + key, VersionId="null")
+            null = {"VersionId": "null"} if self._has_versions else {}
+            self._delete({"Key": self.prefix + key, **null})
             try:
                 yield Probe(self.store, key, interrupted)
             finally:
@@ -66,7 +72,7 @@ class Bucket:
                     if not (versions := self._leftovers(folder, key)):
                         return
                     for version in versions:
-                        self.s3.delete_object(Bucket=self.name, **version)
+                        self._delete(version)
         except StoreError as error:
             cause = str(error)
         raise FailedError(
@@ -74,15 +80,34 @@ class Bucket:
             "Delete each of its versions. It does no harm meanwhile.",
         )
 
+    def _delete(self, version: dict[str, str]) -> None:
+        def attempt() -> None:
+            with translated("A call to the store"):
+                self.s3.delete_object(Bucket=self.name, **version)
+
+        when_key_is_free(Threads(), attempt)
+
     def _leftovers(self, folder: str, key: str) -> list[dict[str, str]]:
         """The versions to delete: this probe's, and old ones left by runs that were killed."""
-        paginator, now = self.s3.get_paginator("list_object_versions"), datetime.now(UTC)
+        now = datetime.now(UTC)
         return [
-            {"Key": each["Key"], "VersionId": each["VersionId"]}
-            for page in paginator.paginate(Bucket=self.name, Prefix=self.prefix + folder)
-            for each in (*page.get("Versions", ()), *page.get("DeleteMarkers", ()))
+            {name: each[name] for name in ("Key", "VersionId") if name in each}
+            for page in self._listing(folder)
+            for kind in ("Versions", "DeleteMarkers", "Contents")
+            for each in page.get(kind, ())
             if each["Key"] == self.prefix + key or now - each["LastModified"] > _ABANDONED_AFTER
         ]
+
+    def _listing(self, folder: str) -> list[Any]:
+        place = {"Bucket": self.name, "Prefix": self.prefix + folder}
+        try:
+            if self._has_versions:
+                return list(self.s3.get_paginator("list_object_versions").paginate(**place))
+        except ClientError as error:
+            if status_of(error) != HTTPStatus.NOT_IMPLEMENTED:
+                raise
+            self._has_versions = False
+        return list(self.s3.get_paginator("list_objects_v2").paginate(**place))
 
 
 @contextmanager

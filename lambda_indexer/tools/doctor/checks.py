@@ -19,6 +19,7 @@ CHECKS: Mapping[str, Callable[[Deployment], str]] = {
     "ranges": serving.ranges_work,
     "missing-page": serving.missing_page_is_404,
     "state-hidden": serving.state_is_hidden,
+    "state-private": exposure.state_is_private,
     "private": serving.strangers_are_refused,
     "bucket-private": exposure.bucket_refuses_strangers,
     "edge": edge.edge_function_is_quick,
@@ -49,5 +50,5 @@ def _run(name: str, deployment: Deployment) -> Result:
         # An address that serves no index is one failure, which stands in the way of the others.
         if name != "accept":
             return Result(name, Status.UNCHECKED, str(error), "Mend the `accept` check first.")
-        remedy = "Check the URL, its DNS record and certificate, and the distribution's status."
+        remedy = "Check the URL, its DNS record and certificate, and that what serves it is up."
         return Result(name, Status.FAILED, str(error), remedy)

@@ -1,5 +1,6 @@
 """The function, bucket and URL under check. What no flag names, the function is asked for."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,13 +11,27 @@ import msgspec
 
 from lambda_indexer.errors import WheelIndexError
 from lambda_indexer.rules.keys import parse_location
+from lambda_indexer.rules.layout import HEALTH
 from lambda_indexer.storage.aws.clients import client
 from lambda_indexer.storage.probe import DESCRIBE, Description
 from lambda_indexer.tools.client.http import Site
+from lambda_indexer.tools.doctor.advice import (
+    BARE_BUCKET,
+    BY_HEALTH_CHECK,
+    CLOSING,
+    CLOSING_OTHER,
+    CLOSING_S3,
+    CLOUDFRONT,
+    Front,
+)
 from lambda_indexer.tools.doctor.bucket import Bucket
-from lambda_indexer.tools.doctor.outcomes import UncheckedError, needing
+from lambda_indexer.tools.doctor.outcomes import SkippedError, UncheckedError, needing
 
 _OR_THE_FUNCTION = "or --function NAME of a function that answers"
+
+
+class _Health(msgspec.Struct):
+    server: str
 
 
 @dataclass(frozen=True)
@@ -73,6 +88,45 @@ class Deployment:
             return Site.at(self.description.url)
         remedy = "Give --url URL." if self.description else f"Give --url URL, {_OR_THE_FUNCTION}."
         raise UncheckedError("The index's address is not known.", remedy)
+
+    @cached_property
+    def front(self) -> Front:
+        """What answers at the index's address. Unless something shows otherwise, CloudFront."""
+        server = ""
+        with suppress(WheelIndexError, ValueError):
+            reply = self.site.get(HEALTH, most=1000, retry=False)
+            server = reply.server.lower()
+            if found := BY_HEALTH_CHECK.get(msgspec.json.decode(reply.body, type=_Health).server):
+                return found
+        is_elsewhere = self._endpoint or any(word in server for word in CLOSING)
+        return BARE_BUCKET if is_elsewhere and not self.function else CLOUDFRONT
+
+    @property
+    def is_on_s3(self) -> bool:
+        """Whether the bucket is AWS's, or stands in for that behind a function."""
+        return bool(self.function or not self._endpoint)
+
+    @property
+    def closing(self) -> str:
+        """How to keep strangers from the bucket."""
+        if self.is_on_s3:
+            return CLOSING_S3
+        signs = self._endpoint
+        with suppress(WheelIndexError):
+            signs += Site(self._endpoint).get("", most=1, retry=False).server
+        return next((how for word, how in CLOSING.items() if word in signs.lower()), CLOSING_OTHER)
+
+    def require_aws(self) -> None:
+        """Skip a check of a Lambda or a distribution if the index has neither."""
+        if not self.function and self.front is not CLOUDFRONT:
+            raise SkippedError("The index has no Lambda and no distribution.")
+
+    @cached_property
+    def _endpoint(self) -> str:
+        """The store's URL, unless it is AWS's."""
+        variables = map(os.environ.get, ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"))
+        url = self.endpoint_url or next(filter(None, variables), "")
+        return "" if ".amazonaws.com" in url else url.rstrip("/")
 
     def client(self, service: str, **config: Any) -> Any:
         return client(service, self.endpoint_url, **config)

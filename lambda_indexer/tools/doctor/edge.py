@@ -17,6 +17,7 @@ _AUTHORIZATION = "Basic " + base64.b64encode(b"doctor:no-token").decode()
 
 
 def edge_function_is_quick(deployment: Deployment) -> str:
+    deployment.require_aws()
     name = deployment.name
     if deployment.is_off_lambda:
         raise SkippedError("The function does not run on Lambda, and has no distribution.")

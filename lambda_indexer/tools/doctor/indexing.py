@@ -5,6 +5,7 @@ from typing import Any
 
 from lambda_indexer.errors import ConflictError, RequestError, StoreError
 from lambda_indexer.storage.probe import ANSWER, PROBES, require_conditional_writes
+from lambda_indexer.tools.doctor.advice import SERVE
 from lambda_indexer.tools.doctor.deployment import Deployment
 from lambda_indexer.tools.doctor.outcomes import FailedError, UncheckedError, aws_code, needing
 
@@ -12,11 +13,15 @@ _POLL_SECONDS = 0.25
 
 
 def function_answers(deployment: Deployment) -> str:
+    deployment.require_aws()
     commits = _status(deployment)["commits"]
     return f"{deployment.function_name} reads its bucket, which has {commits:,} commits."
 
 
 def events_arrive(deployment: Deployment) -> str:
+    if not deployment.function and deployment.front is SERVE:
+        return _webhook_works(deployment)
+    deployment.require_aws()
     name, description = deployment.function_name, deployment.description
     if description is None:
         raise UncheckedError(f"{name} does not answer.", "Mend the `function` check first.")
@@ -26,15 +31,8 @@ def events_arrive(deployment: Deployment) -> str:
             f"{name} keeps s3://{description.bucket}/{description.prefix}, not {bucket}.",
             "Correct --bucket, or the module's bucket_name and key_prefix.",
         )
-    with bucket.probe(PROBES, ".whl") as probe:
-        probe.put()
-        started = time.monotonic()
-        while time.monotonic() - started < deployment.wait_seconds:
-            if probe.interrupted.is_set():
-                raise KeyboardInterrupt
-            time.sleep(_POLL_SECONDS)
-            if (blob := probe.store.get(probe.key)) and blob.body == ANSWER:
-                return f"An upload reached the function in {time.monotonic() - started:.1f} s."
+    if (seconds := _seconds_to_an_answer(deployment)) is not None:
+        return f"An upload reached the function in {seconds:.1f} s."
     detail = f"The function did not answer an upload in {deployment.wait_seconds:g} s."
     if waiting := _status(deployment)["queues"].get("uploads"):
         raise FailedError(
@@ -50,6 +48,31 @@ def events_arrive(deployment: Deployment) -> str:
     )
 
 
+def _webhook_works(deployment: Deployment) -> str:
+    if (seconds := _seconds_to_an_answer(deployment)) is not None:
+        return f"An upload's event reached the server in {seconds:.1f} s."
+    raise UncheckedError(
+        f"No event reached the server in {deployment.wait_seconds:g} s, so an upload to the bucket "
+        "waits for its next scan.",
+        "Point the store's webhook at /_events, with WHEEL_INDEX_UPLOAD_TOKEN as its Bearer token. "
+        "If the store has none, give --skip events.",
+    )
+
+
+def _seconds_to_an_answer(deployment: Deployment) -> float | None:
+    """Upload a probe, and wait for the indexer to overwrite it."""
+    with deployment.bucket.probe(PROBES, ".whl") as probe:
+        probe.put()
+        started = time.monotonic()
+        while time.monotonic() - started < deployment.wait_seconds:
+            if probe.interrupted.is_set():
+                raise KeyboardInterrupt
+            time.sleep(_POLL_SECONDS)
+            if (blob := probe.store.get(probe.key)) and blob.body == ANSWER:
+                return time.monotonic() - started
+    return None
+
+
 def puts_are_conditional(deployment: Deployment) -> str:
     with deployment.bucket.probe(PROBES) as probe:
         try:
@@ -60,7 +83,8 @@ def puts_are_conditional(deployment: Deployment) -> str:
                 raise  # a request failed, which says nothing of its condition
             raise FailedError(
                 str(error),
-                "Use S3, or a store and proxy that honour If-Match and If-None-Match on a put.",
+                "Use a store, and any proxy before it, that honours If-Match and If-None-Match "
+                "on a put. S3, R2, MinIO and SeaweedFS do.",
             ) from error
     return "A put with a stale If-Match or If-None-Match is refused."
 

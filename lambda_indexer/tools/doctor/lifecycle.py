@@ -42,7 +42,7 @@ def _rules(bucket: Bucket) -> list[Mapping[str, Any]]:
     try:
         return list(bucket.s3.get_bucket_lifecycle_configuration(Bucket=bucket.name)["Rules"])
     except ClientError as error:
-        if aws_code(error) != "NoSuchLifecycleConfiguration":
+        if aws_code(error) not in ("NoSuchLifecycleConfiguration", "NotImplemented"):
             raise
         return []
 

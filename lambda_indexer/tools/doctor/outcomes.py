@@ -45,7 +45,9 @@ class SkippedError(NotPassedError):
 
 def aws_code(error: BaseException) -> str:
     """AWS's name for what caused this error, if AWS answered."""
-    cause = error.__cause__ or error
+    cause = error
+    while cause.__cause__ and not isinstance(cause, ClientError):
+        cause = cause.__cause__
     return cause.response.get("Error", {}).get("Code", "") if isinstance(cause, ClientError) else ""
 
 
@@ -56,11 +58,11 @@ def needing(rights: str) -> Iterator[None]:
     A missing bucket or function fails the check. Any other error leaves it unchecked.
     """
     try:
-        with translated("A call to AWS"):
+        with translated("A call to the store or to AWS"):
             yield
     except StoreError as error:
         if aws_code(error) in ("NoSuchBucket", "ResourceNotFoundException"):
-            remedy = "Check the name, the account and the region. `terraform output` has the names."
+            remedy = "Check the name, the endpoint and the region. On AWS, see `terraform output`."
             raise FailedError(str(error), remedy) from error
-        remedy = f"Run this with AWS credentials and a region that allow {rights}."
+        remedy = f"Run this with credentials and a region that allow {rights}."
         raise UncheckedError(str(error), remedy) from error

@@ -14,6 +14,7 @@ from lambda_indexer.tools.client.builds import project_names
 from lambda_indexer.tools.client.credentials import Credentials
 from lambda_indexer.tools.client.http import Reply, Site, UnauthorizedError
 from lambda_indexer.tools.client.remote import RemoteIndex
+from lambda_indexer.tools.doctor.advice import Front
 from lambda_indexer.tools.doctor.deployment import Deployment
 from lambda_indexer.tools.doctor.outcomes import FailedError, SkippedError, UncheckedError
 
@@ -21,8 +22,6 @@ PIPS_ACCEPT = f"{SIMPLE_JSON}, application/vnd.pypi.simple.v1+html; q=0.1, text/
 _BROWSERS_ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _SERVED_PROBES = "_wheel-index-probe/"
 _STATE_FILES = ("decisions.json", "reindex.json", f"channels/{NIGHTLY}.json")
-_EDGE = "the module's viewer-request function (infra/edge) on every cache behavior"
-_POLICY = "the module's `bucket_policy_statements` in the bucket's policy"
 
 
 def pages_follow_accept(deployment: Deployment) -> str:
@@ -30,7 +29,7 @@ def pages_follow_accept(deployment: Deployment) -> str:
     if (root := site.get("index.json")).status != 200:
         raise FailedError(
             f"{root.url} answers {root.status}.",
-            f"Check the URL, and that you have {_POLICY}. On a new index, `wheel-index reindex` "
+            f"Check the URL. {deployment.front.reading} On a new index, `wheel-index reindex` "
             "writes the first page.",
         )
     # HTML comes twice, to catch a cache that keeps one answer for both.
@@ -43,7 +42,7 @@ def pages_follow_accept(deployment: Deployment) -> str:
                 raise FailedError(
                     f"Asked for {expected}, {reply.url} answers {reply.status} with "
                     f"{reply.content_type or 'no type'}.",
-                    f"Put {_EDGE}. Any cache in front of that must keep answers apart by Accept.",
+                    f"{deployment.front.routing} Any cache must keep answers apart by Accept.",
                 )
     return f"A browser gets HTML and pip gets JSON, at {site.url}/{paths[-1]}."
 
@@ -54,10 +53,11 @@ def plus_is_kept(deployment: Deployment) -> str:
             if (reply := deployment.site.get(spelling, most=1)).status != 200:
                 raise FailedError(
                     f"{reply.url} answers {reply.status}, though that file is in the bucket.",
-                    f"S3 reads a bare + as a space: put {_EDGE}. No proxy may decode %2B."
+                    f"S3 reads a bare + as a space. {deployment.front.routing} No proxy may "
+                    "decode %2B."
                     if spelling != path
-                    else f"See that the URL is this bucket's, with {_POLICY}, and that no proxy "
-                    "decodes %2B or encodes it again.",
+                    else "See that the URL is this bucket's, and that no proxy decodes %2B or "
+                    f"encodes it again. {deployment.front.reading}",
                 )
     return "A file is served with + and with %2B in its name."
 
@@ -69,7 +69,7 @@ def ranges_work(deployment: Deployment) -> str:
     if whole.status != 200:
         raise FailedError(
             f"{whole.url} answers {whole.status}, though that file is in the bucket.",
-            f"See that the URL is this bucket's, with {_POLICY}.",
+            f"See that the URL is this bucket's. {deployment.front.reading}",
         )
     if (chunk.status, chunk.body) != (206, whole.body[1:]):
         raise FailedError(
@@ -87,7 +87,7 @@ def missing_page_is_404(deployment: Deployment) -> str:
             if (reply := site.get(path, {"Accept": accept})).status != 404:
                 raise FailedError(
                     f"{reply.url}, which does not exist, answers {reply.status}.",
-                    f"uv gives up on a 403. The distribution needs s3:ListBucket: put {_POLICY}."
+                    f"uv gives up on a 403. {deployment.front.reading}"
                     if reply.status == 403
                     else "Remove any custom error response or redirect that changes a 404's code.",
                 )
@@ -107,7 +107,7 @@ def state_is_hidden(deployment: Deployment) -> str:
             if status == 200:
                 raise FailedError(
                     f"{site.url}/{path} is served.",
-                    f"Put {_POLICY}, and {_EDGE}. Then invalidate /{STATE}*.",
+                    deployment.front.hiding,
                 )
             if status not in (400, 403, 404):
                 raise UncheckedError(f"{site.url}/{path} answers {status}.", "Run this again.")
@@ -132,8 +132,8 @@ def strangers_are_refused(deployment: Deployment) -> str:
     guesser = replace(site, credentials=Credentials("doctor", secrets.token_hex(20), "the doctor"))
     for path in paths:
         site.ask(path, most=1)  # a cache that would leak the answer now has it
-        _require_401(stranger.ask(path, most=1), "no token")
-        _require_401(guesser.ask(path, most=1), "a wrong token")
+        _require_401(stranger.ask(path, most=1), "no token", deployment.front)
+        _require_401(guesser.ask(path, most=1), "a wrong token", deployment.front)
     if not has_token:
         raise UncheckedError(
             "Pages refuse a stranger. Wheels and caches can be tried only with a valid token.",
@@ -150,11 +150,11 @@ def is_private(deployment: Deployment) -> bool:
     return True
 
 
-def _require_401(reply: Reply, given: str) -> None:
+def _require_401(reply: Reply, given: str, front: Front) -> None:
     if reply.status != 401:
         raise FailedError(
             f"With {given}, {reply.url} answers {reply.status}, not 401.",
-            f"Put {_EDGE}, made with `private = true`. No cache may stand in front of it.",
+            f"{front.guarding} No cache may stand in front of it.",
         )
 
 

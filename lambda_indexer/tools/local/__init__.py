@@ -1,1 +1,1 @@
-"""The whole index on loopback, with stand-ins for S3, SQS, Lambda and CloudFront."""
+"""`wheel-index local`: a whole index on this machine, with sample builds."""

@@ -4,13 +4,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from lambda_indexer.tools.local import key_values
 from lambda_indexer.tools.local.aws import DUMMY_CREDENTIALS
-from lambda_indexer.tools.local.function import NAME
-from lambda_indexer.tools.local.stack import Stack
+from lambda_indexer.tools.local.invoke import NAME
+from lambda_indexer.tools.local.stack import BUCKET, TOKEN_STORE, Stack
 
 _BANNER = """
-The index is at {url}/ and the function's log at {log}
+The index is at {url}/ and its log at {log}
 
 Paste this into another terminal, to point the commands at it:
 
@@ -29,6 +28,8 @@ Or upload with the AWS CLI alone:
   aws s3 cp dist/ "s3://{bucket}/$(git rev-parse HEAD)/" --recursive \\
     --metadata "branch=$(git rev-parse --abbrev-ref HEAD),commit-time=$(git log -1 --format=%ct)"
 
+twine and `uv publish` can upload to {url}/_upload/COMMIT/, with the password {token}
+
 Ctrl-C stops the index, and forgets all that it holds."""
 
 _PRIVATE = """
@@ -40,14 +41,15 @@ The index is private, so make a token too. Give it to pip and uv in ~/.netrc, or
 
 
 def banner(stack: Stack, *, is_private: bool) -> str:
-    private = _PRIVATE.format(store=key_values.ARN, host=stack.url.removeprefix("http://"))
+    private = _PRIVATE.format(store=TOKEN_STORE, host=stack.url.removeprefix("http://"))
     return _BANNER.format(
         url=stack.url,
         log=stack.log,
+        token=stack.upload_token,
         programs=shlex.quote(str(Path(sys.executable).parent)),
         keys=" ".join(f"{name}={value}" for name, value in DUMMY_CREDENTIALS.items()),
         endpoint=stack.endpoint,
-        bucket=stack.bucket,
+        bucket=BUCKET,
         function=NAME,
         private=private if is_private else "",
     )

@@ -15,7 +15,7 @@ from lambda_indexer.tools.local.samples import (
     sample_variant_wheel,
     sample_wheel,
 )
-from lambda_indexer.tools.local.stack import Stack
+from lambda_indexer.tools.local.stack import BUCKET, Stack
 
 _WHEEL_LABELS = ("cu128", "cu130", "null")
 CONFIG = parse_config(
@@ -86,7 +86,7 @@ def _copy(stack: Stack, commit: str, wheels: Mapping[str, bytes]) -> None:
     folder = Path(tempfile.mkdtemp(dir=stack.folder))
     for name, body in wheels.items():
         (folder / name).write_bytes(body)
-    destination = f"s3://{stack.bucket}/{commit}/"
+    destination = f"s3://{BUCKET}/{commit}/"
     print(f"  aws s3 cp --recursive dist/ {destination}    # {_BUILDS[commit]}", flush=True)
     _run(stack, "awscli", "s3", "cp", "--recursive", str(folder), destination)
 

@@ -1,57 +1,47 @@
-"""Starts the stand-ins and wires them together as the Terraform module does."""
+"""`serve` on a stand-in store, which forgets everything when it stops."""
 
-import json
 import os
+import secrets
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
-from lambda_indexer.config import config_as_data
+from msgspec.structs import replace
+from werkzeug.wrappers import Request
+
 from lambda_indexer.errors import WheelIndexError
 from lambda_indexer.rules.settings import Config
-from lambda_indexer.tools.local import key_values
-from lambda_indexer.tools.local.aws import (
-    DUMMY_CREDENTIALS,
-    REGION,
-    Endpoint,
-    create_bucket,
-    create_queue,
-    local_client,
-)
-from lambda_indexer.tools.local.function import Function
-from lambda_indexer.tools.local.poller import LocalQueue, polling
+from lambda_indexer.tools.local import invoke
+from lambda_indexer.tools.local.aws import DUMMY_CREDENTIALS, Moto, local_client, send_events
 from lambda_indexer.tools.local.server import serve
-from lambda_indexer.tools.local.web import Web
+from lambda_indexer.tools.serve.hosted import Hosted
+from lambda_indexer.tools.serve.log import Log
+from lambda_indexer.tools.serve.server import Running, listen, serving, url_of
 
-_OWN_RUNTIME = (sys.executable, "-m", "lambda_indexer.tools.local.runtime_client")
+BUCKET = "wheels"
+TOKEN_STORE = f"s3://{BUCKET}"
 
 
 @dataclass(frozen=True)
 class Stack:
-    """A running local index, with its stand-ins and clients for them."""
-
     url: str  # of the index
-    endpoint: str  # of S3, SQS and Lambda
-    bucket: str
+    endpoint: str  # of the store
     folder: Path  # scratch space, gone with the stack
-    s3: Any
+    upload_token: str
+    server: Running
     sqs: Any
-    uploads: LocalQueue
-    work: LocalQueue
-    dead_letters: LocalQueue
-    aws: Endpoint
-    web: Web
-    function: Function
-    nested: dict[str, "Stack"] = field(default_factory=dict)  # by folder
+    queue: str  # of the store's events
 
     @property
     def log(self) -> Path:
-        return self.folder / "function.log"
+        return self.folder / "server.log"
 
     @property
     def environment(self) -> dict[str, str]:
@@ -59,10 +49,9 @@ class Stack:
         return {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
             "HOME": str(self.folder),
-            "PIP_CONFIG_FILE": os.devnull,
             "UV_NO_CONFIG": "1",
             "AWS_ENDPOINT_URL": self.endpoint,
-            "WHEEL_INDEX_TOKEN_STORE": key_values.ARN,
+            "WHEEL_INDEX_TOKEN_STORE": TOKEN_STORE,
             **DUMMY_CREDENTIALS,
         }
 
@@ -70,98 +59,63 @@ class Stack:
         names = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            replies = [
-                self.sqs.get_queue_attributes(QueueUrl=queue.url, AttributeNames=names)
-                for queue in (self.uploads, self.work, self.uploads)
-            ]
-            if not any(int(count) for reply in replies for count in reply["Attributes"].values()):
+            counts = self.sqs.get_queue_attributes(QueueUrl=self.queue, AttributeNames=names)
+            is_busy = any(map(int, counts["Attributes"].values())) or len(self.server.inbox)
+            if self.server.schedule.has_begun.is_set() and not is_busy:
                 return
             time.sleep(0.1)
-        raise WheelIndexError(
-            f"The queue did not drain. The log ends:\n{self.log.read_text()[-2000:]}"
-        )
+        log = self.log.read_text()[-2000:]
+        raise WheelIndexError(f"The indexer did not come to an end. Its log ends:\n{log}")
+
+    def deliver_events(self, stopping: threading.Event) -> None:
+        """Do the part of a store's webhook, which moto lacks."""
+        while not stopping.is_set():
+            reply = self.sqs.receive_message(QueueUrl=self.queue, MaxNumberOfMessages=10)
+            for message in reply.get("Messages", ()):
+                self.server.posts.take_events(message["Body"])
+                self.sqs.delete_message(QueueUrl=self.queue, ReceiptHandle=message["ReceiptHandle"])
+            stopping.wait(0 if reply.get("Messages") else 0.1)
 
 
 @contextmanager
-def local_stack(
-    config: Config,
-    *,
-    nested: Mapping[str, Config] | None = None,
-    bucket: str = "wheels",
-    port: int = 0,
-    aws_port: int = 0,
-    runtime: Sequence[str] = _OWN_RUNTIME,
-    environment: Mapping[str, str] | None = None,
-) -> Iterator[Stack]:
-    """Run an index, and one more in each folder of `config.nested` that `nested` has a config for.
+def local_stack(config: Config, *, port: int = 0, aws_port: int = 0) -> Iterator[Stack]:
+    _leave_real_accounts()
+    moto = Moto()
 
-    `runtime` is the command that speaks Lambda's Runtime API; `environment` adds to its own.
-    """
-    nested, environment = nested or {}, environment or {}
+    def aws(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        if environ["PATH_INFO"].startswith(invoke.PATH):
+            return invoke.invoke(hosted, Request(environ))(environ, start)
+        return moto(environ, start)
+
     with ExitStack() as exits:
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="wheel-index-")))
-        function = Function()
-        aws = Endpoint(function)
-        endpoint = exits.enter_context(serve(aws, aws_port))
-        s3, sqs = local_client("s3", endpoint), local_client("sqs", endpoint)
-        web = Web(s3, bucket, config, nested, aws.tokens.items)
-        url = exits.enter_context(serve(web, port))
-        queues = _create_queues(sqs, bucket)
-        stack = Stack(url, endpoint, bucket, folder, s3, sqs, *queues, aws, web, function)
-        stack.nested.update({name: _nest(exits, stack, name) for name in nested})
-        uploads = {f"{name}/": inner.uploads for name, inner in stack.nested.items()}
-        create_bucket(s3, bucket, {"": stack.uploads} | uploads)
-        exits.enter_context(_indexing(stack, config, runtime, environment))
-        for name, inner in stack.nested.items():
-            place = {"WHEEL_INDEX_PREFIX": f"{name}/", "WHEEL_INDEX_CDN_PATH": f"/{name}"}
-            exits.enter_context(_indexing(inner, nested[name], runtime, {**environment, **place}))
+        listener = exits.enter_context(listen("127.0.0.1", port))
+        endpoint, url = exits.enter_context(serve(aws, aws_port)), url_of(listener)
+        sqs, token = local_client("sqs", endpoint), secrets.token_hex(16)
+        queue = _create_bucket(local_client("s3", endpoint), sqs)
+        log = Log(exits.enter_context((folder / "server.log").open("w")), token)
+        hosted = Hosted(BUCKET, replace(config, url=config.url or url), log, endpoint_url=endpoint)
+        server = exits.enter_context(serving(hosted, listener, upload_token=token))
+        stack = Stack(url, endpoint, folder, token, server, sqs, queue)
+        events = threading.Thread(target=stack.deliver_events, args=[hosted.stopping], daemon=True)
+        events.start()
+        exits.callback(events.join)
+        exits.callback(hosted.stopping.set)
         yield stack
 
 
-def _create_queues(sqs: Any, name: str) -> tuple[LocalQueue, LocalQueue, LocalQueue]:
-    """The upload, work and dead-letter queues."""
-    dead = create_queue(sqs, f"{name}-dead-letters")
-    return create_queue(sqs, f"{name}-uploads", dead), create_queue(sqs, f"{name}-work", dead), dead
+def _leave_real_accounts() -> None:
+    """Keep this process from the user's AWS profile, and from any proxy."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    files = dict.fromkeys(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"], os.devnull)
+    os.environ.update(DUMMY_CREDENTIALS, **files, no_proxy="127.0.0.1")
 
 
-def _nest(exits: ExitStack, outer: Stack, name: str) -> Stack:
-    """A stack on the outer one's bucket and address, with a function and queues of its own."""
-    function = Function()
-    aws = outer.aws.sibling(function)
-    uploads, work, dead = _create_queues(outer.sqs, f"{outer.bucket}-{name.replace('.', '_')}")
-    return replace(
-        outer,
-        url=f"{outer.url}/{name}",
-        endpoint=exits.enter_context(serve(aws)),
-        folder=Path(tempfile.mkdtemp(dir=outer.folder)),
-        uploads=uploads,
-        work=work,
-        dead_letters=dead,
-        aws=aws,
-        function=function,
-        nested={},
-    )
-
-
-@contextmanager
-def _indexing(
-    stack: Stack, config: Config, runtime: Sequence[str], environment: Mapping[str, str]
-) -> Iterator[None]:
-    """Run the stack's function, and feed it from the queues."""
-    variables = {
-        **stack.environment,
-        "PYTHONUNBUFFERED": "1",
-        "AWS_REGION": REGION,
-        "AWS_LAMBDA_RUNTIME_API": stack.endpoint.removeprefix("http://"),
-        "WHEEL_INDEX_BUCKET": stack.bucket,
-        "WHEEL_INDEX_CONFIG": json.dumps(config_as_data(config) | {"url": config.url or stack.url}),
-        "WHEEL_INDEX_QUEUE_URL": stack.uploads.url,
-        "WHEEL_INDEX_WORK_QUEUE_URL": stack.work.url,
-        "WHEEL_INDEX_DEAD_LETTER_QUEUE_URL": stack.dead_letters.url,
-        **environment,
-    }
-    with (
-        stack.function.running(runtime, variables, stack.log),
-        polling(stack.sqs, stack.function, {stack.uploads: 10, stack.work: 1}),
-    ):
-        yield
+def _create_bucket(s3: Any, sqs: Any) -> str:
+    """Make the bucket, and return the URL of the queue that gets its events."""
+    queue: str = sqs.create_queue(QueueName=BUCKET)["QueueUrl"]
+    arn = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"]
+    s3.create_bucket(Bucket=BUCKET)
+    send_events(s3, BUCKET, {"": arn["QueueArn"]})
+    return queue

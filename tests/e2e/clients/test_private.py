@@ -11,11 +11,12 @@ from lambda_indexer.config import parse_config
 from lambda_indexer.pages.commands import install_commands, newest_commands
 from lambda_indexer.rules.model.facts import CommitFacts, FileFacts
 from lambda_indexer.rules.placement.classify import classify
-from lambda_indexer.tools.cli.token_store import TokenStore
-from lambda_indexer.tools.local.key_values import ARN
 from lambda_indexer.tools.local.samples import ORIGIN_FILE
+from lambda_indexer.tools.tokens.key_values import KeyValueTokens
+from lambda_indexer.tools.tokens.tokens import add_token, revoke_token
 from tests.pages.chromium import chromium
 from tests.pages.static import static_site
+from tests.support.aws.key_values import ARN
 from tests.support.builds import CONFIG, A, B, commit, wheel_for, whl
 from tests.support.world import World
 
@@ -33,9 +34,9 @@ def live(start_stack):
 
 @pytest.fixture(scope="module")
 def tokens(live):
-    store = TokenStore(ARN, live.stack.endpoint)
-    made = {name: store.add(name) for name in ("good", "revoked")}
-    store.revoke("revoked")
+    store = KeyValueTokens(ARN, live.stack.endpoint)
+    made = {name: add_token(store, name) for name in ("good", "revoked")}
+    revoke_token(store, "revoked")
     return made
 
 

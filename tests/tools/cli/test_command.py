@@ -7,8 +7,9 @@ import pytest
 
 from lambda_indexer.operations.repair import audit
 from lambda_indexer.tools.cli.main import main
-from lambda_indexer.tools.local.aws import Endpoint, local_client
+from lambda_indexer.tools.local.aws import local_client
 from lambda_indexer.tools.local.server import serve
+from tests.support.aws.endpoint import Endpoint
 from tests.support.builds import commit, dev
 
 

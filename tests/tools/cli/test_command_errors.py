@@ -12,8 +12,9 @@ import pytest
 
 from lambda_indexer.errors import RequestError
 from lambda_indexer.tools.cli.main import main
-from lambda_indexer.tools.local.aws import Endpoint, local_client
+from lambda_indexer.tools.local.aws import local_client
 from lambda_indexer.tools.local.server import serve
+from tests.support.aws.endpoint import Endpoint
 from tests.support.builds import dev, wheel_for
 
 COMMAND = [

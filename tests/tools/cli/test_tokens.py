@@ -8,9 +8,9 @@ import pytest
 from werkzeug.wrappers import Response
 
 from lambda_indexer.tools.cli.main import main
-from lambda_indexer.tools.local.aws import Endpoint
-from lambda_indexer.tools.local.key_values import ARN, KeyValueStore
 from lambda_indexer.tools.local.server import serve
+from tests.support.aws.endpoint import Endpoint
+from tests.support.aws.key_values import ARN, KeyValueStore
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +114,7 @@ def test_a_write_whose_reply_is_lost_counts(token, store, monkeypatch):
 
 
 def test_awss_own_store_needs_the_signing_extra(token, monkeypatch):
-    monkeypatch.setattr("lambda_indexer.tools.cli.token_store._LOCAL_HOSTS", ())
+    monkeypatch.setattr("lambda_indexer.tools.tokens.key_values._LOCAL_HOSTS", ())
     monkeypatch.setattr("botocore.regions.HAS_CRT", False)
     monkeypatch.setattr("botocore.regions.AUTH_TYPE_MAPS", {})
     monkeypatch.setattr("botocore.httpsession.URLLib3Session.send", pytest.fail)

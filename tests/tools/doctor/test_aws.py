@@ -156,7 +156,7 @@ def test_a_bucket_that_sends_no_events(doctor, live):
 def test_a_queue_that_is_not_read_and_a_late_event(doctor, live, monkeypatch):
     before, counted = versions(live), metrics(live)
     with monkeypatch.context() as patch:
-        patch.setattr("lambda_indexer.tools.local.poller._deliver", lambda *_: False)
+        patch.setattr("tests.support.aws.poller._deliver", lambda *_: False)
         report = doctor("--wait", 0.5)
     assert report.having("failed") == ["events"]
     assert "paused = false" in report.text("events")

@@ -2,8 +2,9 @@
 
 import pytest
 
-from lambda_indexer.tools.cli.token_store import TokenStore
-from lambda_indexer.tools.local.key_values import ARN
+from lambda_indexer.tools.tokens.key_values import KeyValueTokens
+from lambda_indexer.tools.tokens.tokens import add_token
+from tests.support.aws.key_values import ARN
 from tests.support.builds import dev
 from tests.support.fronts import with_token
 
@@ -17,7 +18,7 @@ def live(start_stack):
 
 @pytest.fixture(scope="module")
 def url(live):
-    return with_token(live.url, TokenStore(ARN, live.stack.endpoint).add("doctor"))
+    return with_token(live.url, add_token(KeyValueTokens(ARN, live.stack.endpoint), "doctor"))
 
 
 def test_a_closed_bucket_passes_with_or_without_a_token(doctor, url):
@@ -32,4 +33,4 @@ def test_a_page_or_a_wheel_that_anyone_can_read(doctor, live, url, key):
     report = doctor("--only", "bucket-private", "--url", url)
     live.stack.s3.put_object_acl(**where, ACL="private")
     assert report.having("failed") == ["bucket-private"]
-    assert f"{key} from S3, with no token" in report.text("bucket-private")
+    assert f"{key} from the store, with no token" in report.text("bucket-private")

@@ -48,7 +48,9 @@ class Catalogue(Target):
         """
         self._index, self._folders, self._trusts_marks = index, folders, trusts_marks
         self._starts = set(filter(None, map(Position.of_folder, folders)))
-        self._positions: set[Position] = set(self._starts)
+        self._positions: set[Position] = set(self._starts)  # whose pages are checked
+        # Those whose marks are checked too. No other is touched: a retry would not look at it.
+        self._own = set(self._positions)
         self._has_front = BUILDS in folders
         self._stored: dict[_Start, _StoredPage] = {}  # the pages that this pass has read
         # Each visited page -> its inputs if it is known to be up to date, else None.
@@ -65,7 +67,8 @@ class Catalogue(Target):
         entries, self._planned = self._entries(sources.in_scope, sources), {}
         doubted = self._doubted(entries)
         times = {commit: sources.in_scope[commit].catalogue_times for commit in doubted}
-        self._positions |= {Position(time, commit) for commit in times for time in times[commit]}
+        self._own |= {Position(time, commit) for commit in times for time in times[commit]}
+        self._positions |= self._own
         self._has_front |= not all(times.values())
         waves = self._plan_pages(entries, sources) if self._positions or self._has_front else []
         # A month is made from the listing of its pages, so it follows them in the closing pass.
@@ -87,7 +90,7 @@ class Catalogue(Target):
         while True:  # until every page that is due was read before the marks were listed
             marks = CatalogueMarks(self._index)
             self._widen(marks)
-            unknown = {position.commit for position in self._positions} - entries.keys()
+            unknown = {position.commit for position in self._own} - entries.keys()
             entries |= self._entries(sources.states_of(unknown), sources)
             mending = self._mend_marks(marks, entries)
             pages = self._pages_concerned(marks)
@@ -132,7 +135,8 @@ class Catalogue(Target):
                 page for page in self._pages(marks, self._starts) if page.start in self._starts
             ]
             for page in [*pages, marks.front] if BUILDS in self._folders else pages:
-                self._positions.update(page.marks.keys() - {page.next_start})
+                self._own.update(page.marks.keys() - {page.next_start})
+            self._positions |= self._own
 
     def _pages_concerned(self, marks: CatalogueMarks) -> dict[_Start, PageMarks | None]:
         """The pages to update, by their start. A value of None means: delete that page."""
@@ -146,7 +150,7 @@ class Catalogue(Target):
 
     def _mend_marks(self, marks: CatalogueMarks, entries: _Entries) -> list[list[Change]]:
         """Plan for each position to have only the mark of its commit's entry, if any."""
-        known = {position for position in self._positions if position.commit in entries}
+        known = {position for position in self._own if position.commit in entries}
         pages = {page.start: page for page in self._pages(marks, known)}.values()
         stored = {name for page in pages for each in known for name in page.marks.get(each, ())}
         present = filter(None, entries.values())

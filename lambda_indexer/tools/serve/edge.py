@@ -1,4 +1,4 @@
-"""Fills in the JavaScript of infra/edge/ for a config, as infra/modules/edge does for a deploy."""
+"""Puts together the JavaScript of infra/edge/, as infra/modules/edge does for CloudFront."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 from lambda_indexer.rules.settings import Config
 
 _IN_A_WHEEL = Path(__file__).with_name("edge_sources")  # pyproject.toml puts them there
+_IMPORTS = re.compile(r"^import .*\n", re.MULTILINE)
 _INDEXES = re.compile(r"^var INDEXES = .*$", re.MULTILINE)
 
 
@@ -23,11 +24,18 @@ def edge_code(config: Config, nested: Mapping[str, Config]) -> str:
     ]
     line = f"var INDEXES = {json.dumps(indexes)};"
     routing = _INDEXES.sub(lambda _: line, _source("viewer-request.js"))
-    if not config.private:
-        return routing
+    return _guarded(routing) if config.private else routing
+
+
+def worker_code() -> str:
+    """The Cloudflare Worker. It fits any index, since it reads the config from the bucket."""
+    edge = _guarded(_source("viewer-request.js"))
+    return _source("worker.js") + _IMPORTS.sub("", edge)
+
+
+def _guarded(routing: str) -> str:
     routing = routing.replace("function handler(", "function route(")
-    routing = routing.replace("var IS_PUBLIC = true;", "var IS_PUBLIC = false;")
-    return _source("private.js") + routing
+    return _source("private.js") + routing.replace("IS_PUBLIC = true;", "IS_PUBLIC = false;")
 
 
 def _source(name: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from lambda_indexer.tools.local.function import Function
+from tests.support.aws.function import Function
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""`wheel-index serve`: the edge, the indexer and the schedule in one process."""

@@ -1,0 +1,87 @@
+"""The index that a server hosts: its bucket, its config of the moment, and its read tokens."""
+
+import math
+import threading
+import time
+from collections.abc import Container, Mapping
+
+from lambda_indexer.indexing.index import OWN_ETAGS_KEPT, Index
+from lambda_indexer.memo import Memo
+from lambda_indexer.rules.keys import parse_location
+from lambda_indexer.rules.settings import Config
+from lambda_indexer.storage.aws.clients import client
+from lambda_indexer.storage.aws.s3 import S3Store
+from lambda_indexer.storage.scheduling import Threads
+from lambda_indexer.tools.bucket import config_in_force, following, stored_config
+from lambda_indexer.tools.serve.log import Log
+from lambda_indexer.tools.serve.web import Origin, Web
+from lambda_indexer.tools.tokens.in_bucket import BucketTokens
+
+_TOKENS_KEPT_SECONDS = 5
+
+
+class Hosted:
+    def __init__(
+        self,
+        location: str,
+        config: Config | None,
+        log: Log,
+        *,
+        endpoint_url: str | None = None,
+        redirects: bool = False,
+    ) -> None:
+        """With no `config`, it follows the one that the index publishes."""
+        self.log, self.endpoint_url, self._given = log, endpoint_url, config
+        s3 = client("s3", endpoint_url, signature_version="s3v4")
+        self.origin = Origin(s3, *parse_location(location), redirects)
+        self.store = S3Store(s3, self.origin.bucket, self.origin.prefix)
+        self.stopping = threading.Event()
+        self._tokens = _KnownTokens(BucketTokens(self.store))
+        self._own_etags = Memo[str](OWN_ETAGS_KEPT)
+        self._configs: tuple[Config, Mapping[str, Config]] | None = None
+        self._lock = threading.Lock()
+        self.index()
+
+    def index(self) -> Index:
+        """The index for one job. The pages are served by the same config from now on."""
+        with self._lock:
+            config = self._given or config_in_force(self.store)
+            nested = {name: self._nested_config(name) for name in config.nested}
+            if (config, nested) != self._configs:
+                self._configs, self.config = (config, nested), config
+                self.web = Web(self.origin, config, nested, self._tokens)
+        scheduler = _UntilStopped(self.stopping)
+        index = Index(self.store, config, scheduler, self.log, own_etags=self._own_etags)
+        return index if self._given else following(index)
+
+    def _nested_config(self, folder: str) -> Config:
+        """One that has published no config yet counts as private, since it may prove to be."""
+        store = S3Store(self.origin.s3, self.origin.bucket, f"{self.origin.prefix}{folder}/")
+        return stored_config(store, lambda _: None) or Config(private=True)
+
+
+class _UntilStopped(Threads):
+    """Runs out of time when the server stops, so that work ends at its next safe point."""
+
+    def __init__(self, stopping: threading.Event) -> None:
+        super().__init__()
+        self._stopping = stopping
+
+    def seconds_left(self) -> float:
+        return 0 if self._stopping.is_set() else math.inf
+
+
+class _KnownTokens:
+    """The hashes of the read tokens, as they were a few seconds ago at most."""
+
+    def __init__(self, tokens: BucketTokens) -> None:
+        self._tokens, self._lock = tokens, threading.Lock()
+        self._digests: Container[str] = ()
+        self._expires = -math.inf
+
+    def __contains__(self, digest: object) -> bool:
+        with self._lock:
+            if time.monotonic() > self._expires:
+                self._digests = self._tokens.read()
+                self._expires = time.monotonic() + _TOKENS_KEPT_SECONDS
+            return digest in self._digests

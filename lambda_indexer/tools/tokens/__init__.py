@@ -1,0 +1,1 @@
+"""A private index's read tokens, and the two places where their hashes are kept."""
