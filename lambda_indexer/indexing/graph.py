@@ -101,7 +101,7 @@ class Graph:
                 self._sealer,
                 every_part=is_named,
                 stray_copy_keys=scope.channels.get(name, ()),
-                offered=scope.offered if is_named else (),
+                offered=scope.offered if is_named else {},
                 ends_reindex=scope.ends_reindex and is_named,
             )
             self.channels.setdefault(name, target)  # another thread may have been first

@@ -1,6 +1,6 @@
 """Ends a reconcile: tells operators what it saw, and its caller what became of each commit."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -29,7 +29,7 @@ class Reconciled:
     withheld_pages: list[str]  # of channels that wait for a whole reindex
     denied_pages: list[str]  # unwanted pages that stay, since access to them is denied
     skipped: Mapping[str, Exception]  # the commits and versions that failed for one bad object
-    deferred: list[str]  # the commits that the deferred channel must be offered
+    deferred: Mapping[str, Collection[str]]  # what the deferred channel must be offered
 
     def or_raise(self) -> "Reconciled":
         for error in self.failures.values():
@@ -60,7 +60,7 @@ def conclude(
         report_listed(index, listed, facts, graph.channels.values(), is_live=bool(scope.event_keys))
 
     pages = [channel.pages for channel in graph.channels.values() if channel.pages]
-    deferred = graph.channel(scope.deferred) if scope.deferred else None
+    deferred = graph.commits_behind(graph.channel(scope.deferred).name) if scope.deferred else ()
     return Reconciled(
         failures,
         [file for file in placed if file.commit in scope.commits],
@@ -73,7 +73,7 @@ def conclude(
             for name, error in errors.items()
             if isinstance(error, OBJECT_ERRORS) and name not in ON_LANDING_PAGE
         },
-        deferred=list(graph.commits_behind(deferred.name)) if deferred else [],
+        deferred={c: each.state.projects for c, each in graph.saved.items() if c in deferred},
     )
 
 

@@ -19,7 +19,7 @@ class Scope:
     trusts_catalogue: bool = False  # another reconcile checks all of the catalogue's folders
     # A channel to skip. The caller reconciles it later, passing the skipped commits as `offered`.
     deferred: str | None = None
-    offered: Collection[str] = ()
+    offered: Mapping[str, Collection[str]] = field(default_factory=dict)  # commit -> its projects
     is_routine: bool = False  # a sweep, which has no cause to think that anything has changed
 
     @classmethod

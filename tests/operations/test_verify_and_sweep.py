@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.builds import ARM, A, commit, dev, wheel_for, whl
+from tests.support.world import World
 
 OLD = commit(1)
 
@@ -24,6 +25,7 @@ def remove(world, prefix):
 # Each is a change whose event was lost, and the kind of finding that it must give.
 FAULTS = {
     "new commit": (lambda w: w.put(dev(9)), "unlisted"),
+    "new project": (lambda w: w.put(f"{A}/other-1.0-py3-none-any.whl"), "unlisted"),
     "new wheel": (lambda w: w.put(dev(1, tag=ARM)), "unlisted"),
     "overwrite": (lambda w: w.put(dev(1), wheel_for(dev(1), {"a": b"b"})), "stale_pages"),
     "deleted wheel": (lambda w: w.store.objects.pop(dev(1)), "dead_links"),
@@ -48,6 +50,18 @@ def test_verify_finds_it_and_the_sweep_mends_it(world, name):
     world.do("sweep")
     assert world.do("verify")["ok"]
     world.assert_equals_fresh_reindex()
+
+
+@pytest.mark.parametrize("queues", [(), ("work",)])
+def test_the_sweep_brings_an_indexs_first_release_to_stable(queues):
+    world = World()
+    world.do("reindex")
+    world.use_queues(*queues)
+    key = world.put(f"{A}/{whl('1.0')}")
+    world.do("sweep")
+    if queues:
+        world.run_tasks()
+    assert world.offered("stable") == {key}
 
 
 def test_verify_of_one_commit(world):

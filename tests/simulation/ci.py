@@ -56,6 +56,14 @@ class Pipeline:
         self.backlog.notify(key)
         self.note(key, what)
 
+    def upload_unheard(self):
+        """The upload's events are lost, and only the next sweep finds it."""
+        heard = len(self.backlog.events)
+        self.upload()
+        del self.backlog.events[heard:]
+        self.backlog.ask({"action": "sweep"})
+        self.note("", "unheard")
+
     def overwrite(self):
         self.upload(self.rng.choice([*self.truths.values()] or [None]))
 

@@ -96,7 +96,8 @@ class Schedule(Pipeline, Operators, Mishaps, Writes, Ending):
             self.drain([], 1)
             for _ in range(5):
                 self.build_again()
-        if "waver" in self.weather.actions or "retention" in habits:  # or a sweep would start one
+        # Or a sweep would only start one.
+        if {"waver", "upload_unheard", "retention"} & {*self.weather.actions, *habits}:
             self.backlog.ask({"action": "reindex"})
         self.drain([], 1)
         if "retention" in habits:

@@ -49,6 +49,7 @@ def draw_weather(rng):
         "waver": 0.1,
         "edit": 0.15,
         "litter": 0.15,
+        "upload_unheard": 0.15,
     }
     chosen = [action for action, chance in extras.items() if rng.random() < chance]
     store = rng.random()

@@ -244,7 +244,8 @@ def _oldest_first(times: Mapping[str, str]) -> list[str]:
 
 def _reconcile_all(index: Index, commits: Mapping[str, Collection[str]]) -> dict[str, bool]:
     """Reconcile commits in slices, and say if each succeeded. Store errors are raised last."""
-    checked, errors, released = dict.fromkeys(commits, True), [], list[str]()
+    checked, errors = dict.fromkeys(commits, True), []
+    released: dict[str, Collection[str]] = {}
     for some in batches(list(commits), SLICE_FOLDERS):
         try:
             # Stable grows with every release, so it is written once, and not for each slice.
@@ -253,7 +254,7 @@ def _reconcile_all(index: Index, commits: Mapping[str, Collection[str]]) -> dict
             )
             done = reconcile_past_bad_objects(index, scope)
             checked |= dict.fromkeys(done.failures.keys() & some, False)
-            released += done.deferred
+            released |= done.deferred
         except StoreError as error:
             errors.append(error)
     if released:

@@ -40,19 +40,21 @@ class ChannelTarget(Target):
         *,
         every_part: bool = False,
         stray_copy_keys: Iterable[str] = (),
-        offered: Collection[str] = (),
+        offered: Mapping[str, Collection[str]] | None = None,
         ends_reindex: bool = False,
     ) -> None:
-        """`offered` are further commits to consider, beyond those in the reconcile's scope."""
+        """`offered` are commits to consider beyond the reconcile's own, with their projects."""
         self._index, self.name, self.channel = index, name, index.channel(name)
-        self._every_part, self._offered, self._ends_reindex = every_part, offered, ends_reindex
+        self._every_part, self._ends_reindex = every_part, ends_reindex
+        self._offered = offered or {}
         self._sealer = sealer
         self._pages = ChannelPages(index, self.channel)
         self._copies = ChannelCopies(index, self.channel, stray_copy_keys)
         self._damage: set[str] = set()  # as last reported
         self._settled: object = None  # the last planned parts, and what they were made from
         self._planned_state: ChannelState | None = None
-        self.parts: set[str] = set()  # the parts to update; if empty, all are read
+        # The parts to update, which may be new. If empty, all that are stored are read.
+        self.parts = {self.channel.part_of(p) for each in self._offered.values() for p in each}
         self.first_seen: Commits | None = None
         self.sealed: set[str] = set()  # the commits whose records must take in new seals first
         self.listed: Listing | None = None  # the listing that was last planned
