@@ -10,7 +10,7 @@ run: .venv/.local ## A whole index on this machine. ARGS=--exit stops after the 
 test: lint ## The linters, the type checker and every test. ARGS go to pytest.
 	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
 
-quick: lint ## The linters, and the tests that need no server: under a minute.
+quick: lint ## The linters, and the tests that need no server.
 	$(BIN)/pytest -n auto -m "not slow" tests/test_*.py tests/rules tests/runtime tests/indexing tests/operations tests/simulation $(ARGS)
 
 lint: .venv/.dev

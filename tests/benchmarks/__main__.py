@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ.update(POWERTOOLS_LOG_LEVEL="ERROR", AWS_EC2_METADATA_DISABLED="true")
 
-from tests.benchmarks import burst, cold_start, matrix, peers, scale, upkeep, wheels, years
+from tests.benchmarks import burst, cold_start, matrix, peers, scale, serve, upkeep, wheels, years
 from tests.benchmarks.rig import MB, Rig
 from tests.support.minio import minio_server
 
@@ -24,6 +24,7 @@ CASES = QUICK | {
     "large": wheels.large,
     "memory": wheels.memory,
     "sealed": wheels.sealed,
+    "serve": serve.serve,
     "burst": burst.burst,
     "matrix": matrix.one_more_wheel,
     "looking": matrix.looking,

@@ -42,9 +42,9 @@ def minio_server(folder, **settings):
         process.wait()
 
 
-def minio_client(url):
+def minio_client(url, config=None):
     return boto3.Session(*CREDENTIALS.values(), region_name="us-east-1").client(
-        "s3", endpoint_url=url
+        "s3", endpoint_url=url, config=config
     )
 
 

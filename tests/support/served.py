@@ -22,7 +22,7 @@ UPLOAD_TOKEN = "an-upload-token-for-tests"
 _HTTP = urllib3.PoolManager(retries=False, timeout=60)
 
 
-def eventually(check, seconds=float(os.environ.get("EV", 90))):
+def eventually(check, seconds=90):
     """The first true value that `check` gives."""
     deadline, last = time.monotonic() + seconds, None
     while time.monotonic() < deadline:

@@ -6,6 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from botocore.config import Config
 from werkzeug.wrappers import Response
 
 from lambda_indexer.errors import ConflictError
@@ -16,9 +17,10 @@ from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.store import Headers
 from lambda_indexer.tools.bucket import ConfigChangedError, following
 from lambda_indexer.tools.local.aws import Moto
-from tests.support.builds import A, B, dev, whl
+from tests.support.builds import A, B, commit, dev, whl
 from tests.support.fronts import answering, host  # noqa: F401
 from tests.support.miniflare import miniflare
+from tests.support.minio import minio_client
 from tests.support.served import Hosting
 
 _LACKED = ("X-Amz-Tagging", "X-Amz-Tagging-Directive", "X-Amz-Annotation-Directive")
@@ -67,34 +69,33 @@ def r2(tmp_path_factory):
         yield Hosting(endpoint, folder, {"copies": True}, "wheels", url=url)
 
 
-def upload(index, commit, name, *flags):
-    where = ("--bucket", index.bucket, "--commit", commit, "--branch", "main")
+def upload(index, sha, name, *flags):
+    where = ("--bucket", index.bucket, "--commit", sha, "--branch", "main")
     return index.run("wheel-upload", *where, "--index", *flags, index.build(name))
 
 
 def test_ci_and_a_scheduled_sweep_keep_an_index_on_r2(r2):
     r2.operate("reindex", "--config", "config.json")
-    for commit, version in ((A, "1.0"), (A, "1.0+cpu"), (B, "1.1.dev1")):
-        done = upload(r2, commit, whl(version), "--wait", "--url", r2.url)
+    for sha, version in ((A, "1.0"), (A, "1.0+cpu"), (B, "1.1.dev1")):
+        done = upload(r2, sha, whl(version), "--wait", "--url", r2.url)
         assert done.returncode == 0, done.stderr
     for client in ("pip", "uv"):
         assert r2.install(client, "vllm --extra-index-url BASE/1.0", "x86_64") == whl("1.0")
     assert r2.keys("_sealed/")
-    key = r2.put(dev(900))
+    key = r2.put(f"{commit(2)}/{whl('1.1.dev2')}")
     r2.operate("sweep")
     assert r2.install("uv", "vllm --pre --extra-index-url BASE/nightly", "x86_64") == key
     assert r2.operate("verify")["ok"]
 
 
 def test_r2s_own_condition_guards_a_copy(r2, monkeypatch):
-    store, headers = S3Store(r2.s3, r2.bucket), Headers("text/plain")
+    s3 = minio_client(r2.endpoint, Config(request_checksum_calculation="when_required"))
+    store, headers = S3Store(s3, r2.bucket), Headers("text/plain")
     monkeypatch.setattr(store, "_takes_s3_copies", False)
     etag = store.put("source", b"new", None, headers)
     taken = store.put("taken", b"old", None, headers)
     sent = []
-    r2.s3.meta.events.register(
-        "before-send.s3.CopyObject", lambda request, **_: sent.append(request)
-    )
+    s3.meta.events.register("before-send.s3.CopyObject", lambda request, **_: sent.append(request))
     store.copy("source", etag, "taken", taken, headers, 3)
     store.copy("source", etag, "free", None, headers, 3)
     assert sent[0].headers["cf-copy-destination-if-match"] == f'"{taken}"'.encode()

@@ -176,7 +176,7 @@ def test_it_turns_private_with_its_config_and_follows_its_tokens(index):
     assert json.loads(index.ask("_health").data)["ok"]
     url = index.url.replace("://", f"://me:{token}@")
     for client in ("pip", "uv"):
-        arguments = f"vllm --index-url {url}/stable"
+        arguments = f"vllm --extra-index-url {url}/stable"
         assert index.install(client, arguments, "x86_64") == RELEASE
 
     stored = index.s3.get_object(Bucket=index.bucket, Key="pip/_state/tokens.json")["Body"].read()
