@@ -24,7 +24,8 @@ from tests.support.programs import ROOT
 
 DO_NOT_APPLY = ["private", "bucket-private", "edge", "alarms"]
 APPLY = [name for name in CHECKS if name not in DO_NOT_APPLY]
-OF_THE_BUCKET = ["events", "conditional-puts", "lifecycle"]
+WITH_PROBES = ["events", "conditional-puts", "state-private"]
+OF_THE_BUCKET = [*WITH_PROBES, "lifecycle"]
 
 
 def versions(live):
@@ -89,15 +90,15 @@ def test_the_text(capsys, live, monkeypatch):
     monkeypatch.setenv("WHEEL_INDEX_URL", live.url)
     assert main(["doctor", "--skip", "plus", "ranges"]) == 0
     said = capsys.readouterr().out
-    assert "function         could not check: No function is named.\n" in said
-    assert "To do: Give --function NAME." in said
-    assert said.endswith("ok: 3; could not check: 6; does not apply: 2\n")
+    assert "conditional-puts could not check: The bucket is not known.\n" in said
+    assert "To do: Give --bucket NAME[/PREFIX], or --function NAME" in said
+    assert said.endswith("ok: 3; could not check: 3; does not apply: 6\n")
 
 
 def test_what_could_not_be_checked_fails_only_if_strict_or_all(doctor, live):
     assert doctor("--url", live.url, function=None).code == 0
     assert doctor("--url", live.url, "--strict", function=None).code == 1
-    assert doctor("--url", live.url, "--only", "events", function=None).code == 1
+    assert doctor("--url", live.url, "--only", "lifecycle", function=None).code == 1
 
 
 def test_no_argument(capsys):
@@ -231,9 +232,9 @@ def test_a_store_that_has_no_conditions(doctor, live, host):
 @pytest.mark.parametrize(
     ("is_denied", "unchecked"),
     [
-        (lambda r: "versionId" in r.args, ["events", "conditional-puts"]),
-        (lambda r: "versions" in r.args, ["events", "conditional-puts"]),
-        (lambda r: r.method == "PUT", ["events", "conditional-puts"]),
+        (lambda r: "versionId" in r.args, WITH_PROBES),
+        (lambda r: "versions" in r.args, WITH_PROBES),
+        (lambda r: r.method == "PUT", WITH_PROBES),
         (lambda r: "lifecycle" in r.args, ["lifecycle"]),
         (lambda r: "/invocations" not in r.path, [*OF_THE_BUCKET, "alarms"]),
     ],
