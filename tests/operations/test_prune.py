@@ -169,3 +169,14 @@ def test_the_sweep_puts_back_what_a_prune_that_nobody_ran_again_has_hidden():
     world.do("sweep")
     assert world.listed(old[:40]) == {old}
     assert world.do("pin", commit=old[:40])["changed"]
+
+
+def test_an_upload_that_was_gone_at_the_last_look_gets_no_delete(world):
+    def take_it_first(operation, key):
+        if (operation, key) == ("head", dev(2)):
+            world.store.objects.pop(key, None)
+
+    world.before_request = take_it_first
+    assert commit(2) in world.do("prune", **CONFIRMED)["examples"]
+    assert ("head", dev(2)) in world.requests
+    assert ("delete", dev(2)) not in world.requests

@@ -229,9 +229,11 @@ def _delete_files(index: Index, files: Collection[Entry], judged: set[Entry]) ->
 
     def delete(entry: Entry) -> None:
         # The same bytes again have the same ETag, so only a last look can tell them by their time.
-        head = index.store.head(entry.key) if is_upload(entry.key) else None
-        if head and (head.entry.etag != entry.etag or head.entry.modified > entry.modified):
-            raise ConflictError(f"{entry.key!r} was uploaded again.")
+        if is_upload(entry.key):
+            if (head := index.store.head(entry.key)) is None:
+                return  # another prune took it, so a delete could only hit a new upload
+            if head.entry.etag != entry.etag or head.entry.modified > entry.modified:
+                raise ConflictError(f"{entry.key!r} was uploaded again.")
         index.store.delete(entry.key, entry.etag)
 
     def turn(entry: Entry) -> int:
