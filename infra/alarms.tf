@@ -70,6 +70,25 @@ locals {
       period       = 3600
       missing_data = "ignore" # An hour without uploads mends nothing.
     })
+    # The sweep measures these two, however rarely it runs.
+    nightly-stale = merge(local.own_metric, {
+      description  = "A slot of nightly has missed days of builds. Run status: mend its build, or retire it."
+      metric       = "StaleSlots"
+      statistic    = "Maximum"
+      missing_data = "ignore"
+    })
+    nightly-stopped = merge(local.own_metric, {
+      description  = "Nightly has had no new build for days. Look at CI, and run status."
+      metric       = "NightlyAgeSeconds"
+      statistic    = "Maximum"
+      threshold    = module.options.alarms.nightly_silent_days * 86400
+      missing_data = "ignore"
+      is_muted     = module.options.alarms.nightly_silent_days == 0
+    })
+    events-unsent = merge(local.own_metric, {
+      description = "Events could not be sent to EventBridge, and wait for the sweep. The function's log says why."
+      metric      = "EventsUnsent"
+    })
   }
 }
 

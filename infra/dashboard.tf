@@ -15,7 +15,12 @@ locals {
     {
       title   = "Seconds that nightly is behind"
       stat    = "Maximum"
-      metrics = [["WheelIndex", "NightlyLagSeconds", "service", var.name]]
+      metrics = [for metric in ["NightlyLagSeconds", "NightlyAgeSeconds"] : ["WheelIndex", metric, "service", var.name]]
+    },
+    {
+      title   = "Stale slots in nightly"
+      stat    = "Maximum"
+      metrics = [["WheelIndex", "StaleSlots", "service", var.name]]
     },
     {
       title   = "Messages waiting"
@@ -30,7 +35,7 @@ locals {
     {
       title   = "Retries and repairs"
       stat    = "Sum"
-      metrics = [for metric in ["MessagesFailed", "CommitsSkipped", "Conflicts", "Refills", "StateFilesRebuilt"] : ["WheelIndex", metric, "service", var.name]]
+      metrics = [for metric in ["MessagesFailed", "CommitsSkipped", "EventsUnsent", "Conflicts", "Refills", "StateFilesRebuilt"] : ["WheelIndex", metric, "service", var.name]]
     },
     {
       title   = "Invocations"

@@ -11,7 +11,8 @@ locals {
   config_text = length(base64encode(jsonencode(local.config_json))) <= 4000 ? local.config_json : "gzip:${base64gzip(local.config_json)}"
 
   cdn_path = { for path in compact([module.options.cloudfront.path]) : "WHEEL_INDEX_CDN_PATH" => path }
-  environment = merge(local.cdn_path, {
+  silence  = { for days in setsubtract([module.options.alarms.nightly_silent_days], [7]) : "WHEEL_INDEX_SILENT_DAYS" => tostring(days) }
+  environment = merge(local.cdn_path, local.silence, {
     WHEEL_INDEX_BUCKET                = var.bucket_name
     WHEEL_INDEX_PREFIX                = local.prefix
     WHEEL_INDEX_CONFIG                = local.config_text
@@ -20,6 +21,7 @@ locals {
     WHEEL_INDEX_DEAD_LETTER_QUEUE_URL = aws_sqs_queue.dead_letters.url
     WHEEL_INDEX_DISTRIBUTION_ID       = local.distribution_id == null ? "" : local.distribution_id
     WHEEL_INDEX_ALLOW_PRUNE           = tostring(var.allow_prune)
+    WHEEL_INDEX_EVENT_SOURCE          = var.name
     POWERTOOLS_SERVICE_NAME           = var.name
   })
   # Lambda measures the JSON, in bytes. length() counts characters.
@@ -38,7 +40,7 @@ resource "aws_lambda_function" "indexer" {
   #checkov:skip=CKV_AWS_50:The code sends no X-Ray segments. Logs carry the request id.
   #checkov:skip=CKV_AWS_115:The mappings cap concurrency. A reservation would throttle operators' calls, and a new account has none to give.
   #checkov:skip=CKV_AWS_116:The queues have the dead-letter queue. The one asynchronous caller is the schedule, which comes again.
-  #checkov:skip=CKV_AWS_117:It calls only S3, SQS and CloudFront, and nothing private.
+  #checkov:skip=CKV_AWS_117:It calls only S3, SQS, EventBridge and CloudFront, and nothing private.
   #checkov:skip=CKV_AWS_173:The environment holds no secret.
   #checkov:skip=CKV_AWS_272:The zip is built by whoever deploys it, and is reproducible.
   function_name    = var.name

@@ -34,6 +34,8 @@ module "policies" {
   queue_arns       = concat([for queue in aws_sqs_queue.source : queue.arn], [aws_sqs_queue.dead_letters.arn])
   log_group_arn    = aws_cloudwatch_log_group.function.arn
   distribution_arn = local.distribution_id == null ? null : "arn:${local.partition}:cloudfront::${local.account}:distribution/${local.distribution_id}"
+  event_bus_arn    = "arn:${local.partition}:events:${local.region}:${local.account}:event-bus/default"
+  event_source     = var.name
   copies           = local.config.copies
   allow_prune      = var.allow_prune
   forbid_overwrite = var.forbid_overwrite

@@ -138,7 +138,7 @@ variable "sweep_schedule" {
 }
 
 variable "alarms" {
-  description = "Who is mailed, how much older than a new upload the nightly build on offer may be, and how much may be downloaded in a day (0 for no such alarm)."
+  description = "Who is mailed, how much older than a new upload the nightly build on offer may be, how long nightly may have no new build, and how much may be downloaded in a day. For the last two, 0 means no alarm."
   type        = any
   default     = {}
   nullable    = false

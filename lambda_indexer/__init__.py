@@ -1,3 +1,3 @@
 """A wheel index that runs on an S3 bucket."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

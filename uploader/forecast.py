@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from lambda_indexer.pages.plan import plan_commit, plan_projects
+from lambda_indexer.pages.plan import ProjectPage, plan_commit, plan_projects
+from lambda_indexer.rules.account.commit import account_of
 from lambda_indexer.rules.channels.commit import CommitChannel
 from lambda_indexer.rules.channels.reasons import standings
 from lambda_indexer.rules.channels.routing import channel_named, channels_entered, channels_touched
@@ -38,12 +39,13 @@ def forecast(
     if not placed:
         return []
     commit, contested = placed[0].commit, _remembered(facts, config, rivals or {})
-    pages = plan_commit(CommitChannel(commit, config), placed, NO_DECISIONS)
+    account = account_of(commit, facts, config, NO_DECISIONS)
+    pages = plan_commit(CommitChannel(commit, config), account, NO_DECISIONS)
     for name in contested:
         channel = channel_named(name, config)
         pages += plan_projects(channel, channel.select(contested[name], NO_DECISIONS), NO_DECISIONS)
     folders: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for page in pages:
+    for page in (page for page in pages if isinstance(page, ProjectPage)):
         for link in (link for link in page.links if link.yanked is None):
             folders[link.file.identity].append(page.folder.removesuffix(f"{page.project}/"))
     defeats = _defeats(facts, config, rivals) if rivals else {}

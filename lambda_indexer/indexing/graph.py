@@ -1,7 +1,7 @@
 """The targets of one reconcile, and which of them become due when another has run.
 
 a commit's record ─┬─> the commit's pages
-                   ├─> each channel that it has entered ──> the landing page
+                   ├─> each channel that it has entered ──> the landing page, or that of branches
                    └─> the catalogue
 
 A release channel that has had to seal a file leads back to the record of that file's commit.
@@ -13,15 +13,19 @@ from lambda_indexer.indexing.index import Index
 from lambda_indexer.indexing.scope import Scope
 from lambda_indexer.indexing.sealing import Sealer
 from lambda_indexer.indexing.targets import Target
+from lambda_indexer.indexing.targets.branches import BranchesPage
 from lambda_indexer.indexing.targets.catalogue.target import Catalogue
 from lambda_indexer.indexing.targets.channel.siblings import branches_pinning
 from lambda_indexer.indexing.targets.channel.target import ChannelTarget
 from lambda_indexer.indexing.targets.commit.pages import CommitPages
 from lambda_indexer.indexing.targets.commit.record import CommitRecord, Record
 from lambda_indexer.indexing.targets.landing import LandingPage
+from lambda_indexer.pages.plan import Page
+from lambda_indexer.rules.branches.channel import BranchChannel
 from lambda_indexer.rules.channels.release.channel import VersionChannel
 from lambda_indexer.rules.channels.rolling.channel import ALL_PROJECTS
 from lambda_indexer.rules.channels.routing import ON_LANDING_PAGE
+from lambda_indexer.rules.keys import folder_of
 from lambda_indexer.rules.layout import NIGHTLY
 from lambda_indexer.rules.model.facts import names_among
 from lambda_indexer.storage.state.files import CommitState
@@ -38,12 +42,16 @@ class Graph:
         self._followed: set[str] = set()  # the versions for which `_pinning` has run
         self._catalogue = Catalogue(index, scope.catalogue, trusts_marks=scope.trusts_catalogue)
         self._landing = LandingPage(index)
+        self._is_upkeep = scope.channels.keys() >= {*ON_LANDING_PAGE}  # of the whole index
+        self._branches = BranchesPage(index, checks_all=self._is_upkeep)
 
     def first(self) -> set[Target]:
         """The targets that the scope names."""
         channels = map(self.channel, self._scope.channels)
         catalogue = [self._catalogue] if self._scope.catalogue else []
-        return {*map(self._record, self._scope.commits), *channels, *catalogue, self._landing}
+        branches = [self._branches] if self._is_upkeep else []
+        records = map(self._record, self._scope.commits)
+        return {*records, *channels, *catalogue, *branches, self._landing}
 
     def after_planning(self, target: Target, *, has_changes: bool) -> Iterator[Target]:
         """The targets made from a commit's record, which become due in the same pass."""
@@ -71,6 +79,9 @@ class Graph:
             yield from self._twins_of(target, wrote=wrote)
             if target.name in ON_LANDING_PAGE:
                 yield self._landing
+            elif isinstance(target.channel, BranchChannel) and target.pages:
+                self._branches.seen[target.name] = target.pages.has_any
+                yield self._branches
         elif isinstance(target, LandingPage):
             yield from map(self.channel, target.unusable)
 
@@ -82,6 +93,15 @@ class Graph:
     def saved(self) -> dict[str, Record]:
         """The record of each commit whose plan has been applied, by commit."""
         return {commit: each.saved for commit, each in self.records.items() if each.saved}
+
+    def pages_of(self, name: str) -> list[Page]:
+        """The pages of a commit or a channel, as they were last written."""
+        if name in self._pages:
+            return self._pages[name].pages
+        if not ((target := self.channels.get(name)) and target.listed and target.pages):
+            return []
+        withheld = set(map(folder_of, target.pages.withheld))
+        return [page for page in target.listed.pages if page.folder not in withheld]
 
     def commits_behind(self, name: str) -> Collection[str]:
         """The commits that count as failed if the target of this name fails."""

@@ -1,12 +1,13 @@
 """`Index`: the store, config, scheduler and observer that the write path is given."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol, TypeVar
 
 from lambda_indexer.errors import OBJECT_ERRORS
 from lambda_indexer.memo import Memo
+from lambda_indexer.rules.account.events import Event
 from lambda_indexer.rules.channels.kind import PooledChannel
 from lambda_indexer.rules.channels.routing import channel_named
 from lambda_indexer.rules.model.decisions import Decisions
@@ -35,6 +36,9 @@ class Metric(StrEnum):
     MESSAGES_FAILED = "MessagesFailed"
     UPLOAD_TO_LISTED = "UploadToListedSeconds"
     NIGHTLY_LAG = "NightlyLagSeconds"
+    NIGHTLY_AGE = "NightlyAgeSeconds"
+    STALE_SLOTS = "StaleSlots"
+    EVENTS_UNSENT = "EventsUnsent"
 
 
 class Observer(Protocol):
@@ -67,6 +71,8 @@ class Index:
     scheduler: Scheduler
     observer: Observer = Silence()  # noqa: RUF009 (it has no state)
     invalidate: Callable[[Iterable[str]], None] = no_cdn
+    # With None, no events are made. It gives False if it leaves them to another process.
+    send_events: Callable[[Sequence[Event]], bool] | None = None
     small_bytes: int = TAIL_BYTES  # a wheel up to this size never waits for a later pass
     is_repair: bool = False  # also check pages' headers and commits' marks, at a request each
     # The ETag that this process last gave each page. It saves a HEAD to see who wrote the page.

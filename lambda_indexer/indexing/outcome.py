@@ -9,6 +9,8 @@ from lambda_indexer.indexing.drift import note_drift
 from lambda_indexer.indexing.follow_up import note_skipped
 from lambda_indexer.indexing.graph import Graph
 from lambda_indexer.indexing.index import Index
+from lambda_indexer.indexing.news.notes import Note
+from lambda_indexer.indexing.news.settling import settle
 from lambda_indexer.indexing.reporting import report_differing, report_held, report_listed
 from lambda_indexer.indexing.scope import Scope
 from lambda_indexer.rules.channels.routing import ON_LANDING_PAGE
@@ -30,6 +32,7 @@ class Reconciled:
     denied_pages: list[str]  # unwanted pages that stay, since access to them is denied
     skipped: Mapping[str, Exception]  # the commits and versions that failed for one bad object
     deferred: Mapping[str, Collection[str]]  # what the deferred channel must be offered
+    notes: list[Note]  # of events that must wait for the deferred channel
 
     def or_raise(self) -> "Reconciled":
         for error in self.failures.values():
@@ -59,6 +62,14 @@ def conclude(
     if listed := [f for f in placed if f.facts.key in fresh and f.commit not in failures]:
         report_listed(index, listed, facts, graph.channels.values(), is_live=bool(scope.event_keys))
 
+    # A commit that came in for its seals may be behind any failure.
+    notes = [*scope.notes, *(n for record in graph.records.values() for n in record.notes.own)]
+    notes = [
+        n for n in notes if n.commit not in failures and (n.commit in scope.commits or not errors)
+    ]
+    if notes and not scope.deferred:
+        settle(index, notes, graph.pages_of)
+
     pages = [channel.pages for channel in graph.channels.values() if channel.pages]
     deferred = graph.commits_behind(graph.channel(scope.deferred).name) if scope.deferred else ()
     return Reconciled(
@@ -74,6 +85,7 @@ def conclude(
             if isinstance(error, OBJECT_ERRORS) and name not in ON_LANDING_PAGE
         },
         deferred={c: each.state.projects for c, each in graph.saved.items() if c in deferred},
+        notes=notes if scope.deferred else [],
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from lambda_indexer.indexing.news.notes import Note
 from lambda_indexer.rules.keys import parse_key
 
 
@@ -20,6 +21,7 @@ class Scope:
     # A channel to skip. The caller reconciles it later, passing the skipped commits as `offered`.
     deferred: str | None = None
     offered: Mapping[str, Collection[str]] = field(default_factory=dict)  # commit -> its projects
+    notes: Collection[Note] = ()  # of events to send once the pages bear them out
     is_routine: bool = False  # a sweep, which has no cause to think that anything has changed
 
     @classmethod

@@ -26,6 +26,7 @@ class SlotRow(Struct):
     commit: str
     age_seconds: int
     lag_seconds: int  # how much older it is than its project's newest build
+    stale: bool
 
 
 class JobProgress(Struct):

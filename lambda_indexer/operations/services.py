@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 # The AWS CLI gives up after 60 seconds, and then invokes again.
 DEFAULT_SECONDS = 40
+SILENT_DAYS = 7
 _SAFETY_SECONDS = 120
 
 
@@ -31,6 +32,7 @@ class Services:
     work: Queue | None = None  # for long jobs, so that uploads do not wait behind them
     dead_letters: Queue | None = None
     may_prune: bool = True
+    silent_days: float = SILENT_DAYS  # after which nightly counts as stopped; 0 for never
     progress: Callable[[int, int], None] = _no_progress
 
     @property

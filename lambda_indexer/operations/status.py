@@ -1,5 +1,7 @@
 """The state of the whole index at a glance, or of one commit's files."""
 
+from collections.abc import Iterable
+
 from lambda_indexer.indexing.drift import fingerprint
 from lambda_indexer.indexing.follow_up import SKIPPED, UNREADABLE, notes_on
 from lambda_indexer.indexing.index import Index, each_usable
@@ -11,6 +13,7 @@ from lambda_indexer.operations.lookup import Found, find_commit
 from lambda_indexer.operations.payload import Status
 from lambda_indexer.operations.prune.retention import describe_retention
 from lambda_indexer.operations.repair.reindex import describe_job
+from lambda_indexer.operations.repair.watch import stale_in, troubles_in
 from lambda_indexer.operations.replies import (
     ClashRow,
     CommitStatus,
@@ -27,6 +30,7 @@ from lambda_indexer.rules.channels.release.channel import own_releases
 from lambda_indexer.rules.channels.release.owners import releases
 from lambda_indexer.rules.channels.rolling.contest import contenders
 from lambda_indexer.rules.channels.rolling.slots import leader
+from lambda_indexer.rules.channels.summaries import Summary
 from lambda_indexer.rules.files.kinds import is_built, is_upload, why_ignored
 from lambda_indexer.rules.layout import NIGHTLY, STABLE
 from lambda_indexer.rules.model.decisions import Decisions
@@ -46,11 +50,16 @@ def status(services: Services, ask: Status) -> IndexStatus | CommitStatus:
 
 
 def nightly_rows(
-    index: Index, commits: Commits, decisions: Decisions, recent: Commits | None = None
+    index: Index,
+    commits: Commits,
+    decisions: Decisions,
+    summaries: Iterable[Summary],
+    recent: Commits | None = None,
 ) -> list[SlotRow]:
     """A row for the build that each slot serves. `recent` commits may show that it lags."""
     config, now = index.config, index.scheduler.now()
     admitted = {c: index.channel(NIGHTLY).admit(facts) for c, facts in (recent or {}).items()}
+    stale = {name for alert in stale_in(summaries) for name in alert.slots}
     newest: dict[str, str] = {}
     for slot, builds in contenders({**commits, **admitted}, config, decisions, NIGHTLY).items():
         times = [build.time for build in builds if not build.is_yanked]
@@ -66,6 +75,7 @@ def nightly_rows(
             build.commit,
             round(seconds_between(build.time, now)),
             round(seconds_between(build.time, max(newest.get(slot.project, ""), build.time))),
+            slot.name in stale,
         )
         for slot, builds in sorted(contenders(commits, config, decisions, NIGHTLY).items())
         if (build := leader(builds))
@@ -94,6 +104,8 @@ def _of_index(services: Services) -> IndexStatus:
     queues = {"uploads": services.uploads, "work": services.work}
     queues["dead_letters"] = services.dead_letters
     warnings = [*nightly.damage, *(each.damage for each in stored.values() if each.damage)]
+    summaries = nightly.summaries
+    warnings += (each.text for each in troubles_in(services, summaries))
     warnings += map(str, unusable.values())
     unlike = (pair for facts in recent.values() for pair in differences(facts).items())
     warnings += (f"{key}: {how}" for key, how in unlike)
@@ -109,7 +121,7 @@ def _of_index(services: Services) -> IndexStatus:
         warnings.append(f"A prune of {len(unfinished)} commits is unfinished: run it again.")
     return IndexStatus(
         commits=len(listing),
-        nightly=nightly_rows(index, nightly.commits, decisions, recent),
+        nightly=nightly_rows(index, nightly.commits, decisions, summaries, recent),
         held=[HeldRow(h.facts.key, h.facts.uploaded, h.reason) for h in held[:_SHOWN]],
         clashes=clashes[:_SHOWN],
         waiting=[

@@ -1,6 +1,8 @@
 """Tags, times and folder names in the words that people use for them."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 from lambda_indexer.memo import cached
 from lambda_indexer.rules.layout import AUTO
@@ -29,7 +31,7 @@ def platform_caption(platform: str) -> str:
 @cached(512)
 def pythons_caption(tags: tuple[str, ...]) -> str:
     """Such as `Python 3.9, 3.13t`, for some `<python>-<abi>` tags."""
-    names = sorted({_python_name(*tag.split("-")) for tag in tags}, key=_numerically)
+    names = sorted({_python_name(*tag.split("-")) for tag in tags}, key=numerically)
     return ("Python " if names[0][0].isdigit() else "") + ", ".join(names)
 
 
@@ -43,8 +45,17 @@ def _python_name(python: str, abi: str) -> str:
     return f"{version}t" if abi == f"{python}t" else version
 
 
-def _numerically(name: str) -> str:
-    return re.sub("[0-9]+", lambda number: number[0].zfill(4), name)
+def numerically(name: str) -> str:
+    return re.sub("[0-9]+", lambda number: number[0].zfill(9), name)
+
+
+def machines_caption(machines: Iterable[RunsOn]) -> str:
+    """Such as `Linux x86_64 with Python 3.11, 3.12; macOS arm64 with Python 3.12`."""
+    tags: dict[str, set[str]] = defaultdict(set)
+    for each in machines:
+        tags[platform_caption(each.platform)].add(f"{each.python}-{each.abi}")
+    pythons = {platform: pythons_caption(tuple(sorted(own))) for platform, own in tags.items()}
+    return "; ".join(f"{platform} with {pythons[platform]}" for platform in sorted(tags))
 
 
 def file_captions(name: FileName) -> tuple[str, str]:

@@ -18,10 +18,11 @@ class BuildRow(CatalogueEntry, frozen=True, kw_only=True):
     compared_with: str | None  # that build's commit
 
 
-class ExcludedRange(Struct, frozen=True):
+class ExcludedRange(Struct, frozen=True, omit_defaults=True):
     versions: str
     channel: str | None  # nightly or releases; None for both
     reason: str
+    project: str | None = None  # None: all of them
 
 
 class CataloguePage(Struct, frozen=True, omit_defaults=True):
@@ -61,12 +62,14 @@ def plan_page(
 
 
 def excluded_ranges(decisions: Decisions) -> tuple[ExcludedRange, ...]:
-    tables = {None: decisions.excluded_versions} | {
-        scope: own.versions for scope, own in sorted(decisions.excluded_from.items())
-    }
+    tables: dict[tuple[str | None, str | None], dict[str, str]]
+    tables = {(None, None): decisions.excluded_versions}
+    tables |= {(s, None): own.versions for s, own in sorted(decisions.excluded_from.items())}
+    for project, decided in sorted(decisions.by_project.items()):
+        tables |= {(s, project): own.versions for s, own in sorted(decided.excluded.items())}
     return tuple(
-        ExcludedRange(versions, scope, reason)
-        for scope, table in tables.items()
+        ExcludedRange(versions, scope, reason, project)
+        for (scope, project), table in tables.items()
         for versions, reason in sorted(table.items())
     )
 

@@ -12,7 +12,7 @@ from lambda_indexer.rules.settings import Config
 from lambda_indexer.text import size_caption
 
 _UNNAMED = "default"
-_PRE_RELEASE = re.compile(r"[0-9!.]+(a|b|rc)[0-9]+(\.post[0-9]+)?")  # as in `notices.js`
+_PRE_RELEASE = re.compile(r"[0-9!.]+(a|b|rc)[0-9]+(\.post[0-9]+)?")
 
 
 def catalogue_html(page: CataloguePage, root: str, config: Config) -> Document:
@@ -36,7 +36,9 @@ def _row(build: BuildRow) -> tuple[object, ...]:
     facts = {
         "commit": build.commit,
         "date": build.time[:10],
-        "text": f"{build.version or ''} {build.branch or ''}".lower(),
+        "version": build.version or "",
+        "branch": build.branch or "",
+        "projects": " ".join(build.projects),
         "wheels": " ".join(f"{name}/{each}" for name, own in variants.items() for each in own),
         "states": " ".join(_states(build)),
     }

@@ -18,26 +18,37 @@ from lambda_indexer.pages.picker import default_variants, picker_data
 from lambda_indexer.pages.simple import META, SimpleFolder, json_document
 from lambda_indexer.pages.site import site_values
 from lambda_indexer.rules.channels.highlights import Highlight, Offer
+from lambda_indexer.rules.channels.summaries import Summary
 from lambda_indexer.rules.keys import url_path
 from lambda_indexer.rules.layout import MISSING_PAGE, NIGHTLY, STABLE
-from lambda_indexer.rules.settings import Config
+from lambda_indexer.rules.settings import OWN_ADDRESS, Config
 
 _Row = tuple[object, ...]
 
 
 def render_landing(
-    highlights: Mapping[str, Sequence[Highlight]], config: Config
+    summaries: Mapping[str, Sequence[Summary]], config: Config
 ) -> dict[str, Document]:
-    nightly, releases = highlights[NIGHTLY], highlights[STABLE]
+    """`summaries` are those of nightly's and of stable's parts."""
+    nightly, releases = (
+        [each for summary in summaries[name] for each in summary.highlights]
+        for name in (NIGHTLY, STABLE)
+    )
+    shown = {each.commit for each in releases}
+    alerts = [a for summary in summaries[STABLE] for a in summary.alerts if a.commit in shown]
+    alerts += (alert for summary in summaries[NIGHTLY] for alert in summary.alerts)
+    outlines = [each for summary in summaries[NIGHTLY] for each in summary.outlines]
     html = html_document(
         "landing.html",
         **site_values(config, "./"),
         address=config.url or UNKNOWN_URL,
         names_projects=len({each.project for each in (*nightly, *releases)}) > 1,
+        feeds=[name for name, own in ((NIGHTLY, nightly), (STABLE, releases)) if own],
+        alerts=list(dict.fromkeys(alerts)),
         nightly=_nightly_rows(nightly),
         releases=[_release_row(release) for release in releases],
         examples=_examples({STABLE: releases, NIGHTLY: nightly}, config),
-        picker=picker_data(highlights, config),
+        picker=picker_data(releases, nightly, outlines, config),
     )
     return {"index.html": html, **_pages_of_config(config)}
 
@@ -52,6 +63,7 @@ def _pages_of_config(config: Config) -> dict[str, Document]:
         **site_values(config, f"{urlsplit(config.url or '').path}/"),
         home=f"{config.url or ''}/",
         nested=config.nested,
+        names=[*(n for n in config.aliases if n != OWN_ADDRESS), *config.nested],
     )
     return {"index.json": json_document(simple, SIMPLE_JSON), MISSING_PAGE: missing}
 

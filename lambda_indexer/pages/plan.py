@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from packaging.version import Version
 
 from lambda_indexer.pages.auto import auto_links, variants_files
+from lambda_indexer.pages.captions import machines_caption
 from lambda_indexer.pages.link import Link, VariantsFile
+from lambda_indexer.rules.account.alerts import Alert
+from lambda_indexer.rules.account.commit import Account
 from lambda_indexer.rules.auto.together import (
     awaiting_labels,
     beside_variants,
@@ -16,12 +19,13 @@ from lambda_indexer.rules.auto.together import (
     under_auto,
     without_waiting,
 )
+from lambda_indexer.rules.channels.highlights import Highlight, of_files
 from lambda_indexer.rules.channels.kind import Channel
-from lambda_indexer.rules.channels.summaries import Outline, VariantLink
+from lambda_indexer.rules.channels.summaries import Outline, Summary, VariantLink
 from lambda_indexer.rules.keys import url_path
 from lambda_indexer.rules.layout import AUTO
 from lambda_indexer.rules.model.decisions import Decisions
-from lambda_indexer.rules.model.placed import Held, Placed
+from lambda_indexer.rules.model.placed import Placed
 from lambda_indexer.rules.placement.covers import covers, fits_of
 from lambda_indexer.rules.placement.followers import under_variants
 
@@ -34,6 +38,7 @@ class ProjectPage:
     links: tuple[Link, ...]  # newest first
     variants: tuple[VariantLink, ...]  # the variants that have this project
     variants_files: tuple[VariantsFile, ...] = ()
+    alerts: tuple[Alert, ...] = ()
     home: str | None = None  # under an alias, what stands for the channel and variant
 
     @property
@@ -62,16 +67,30 @@ class ProjectPage:
         """The variant that installers get here: "" if it has no name, None if all is yanked."""
         return next((link.file.variant or "" for link in self.links if link.yanked is None), None)
 
+    @property
+    def lost(self) -> str | None:
+        """The machines that a yank has left with no wheel here, in words."""
+        own = [link for link in self.links if self.variant or link.file.is_default]
+        if not (yanked := [link.file for link in own if link.yanked is not None]):
+            return None
+        offered = fits_of(link.file for link in own if link.yanked is None)
+        fits = (fit for fit in fits_of(yanked) if not covers(offered, frozenset([fit])))
+        return machines_caption(fit.runs_on for fit in fits) or None
+
 
 @dataclass(frozen=True, slots=True)
 class FolderPage:
     channel: Channel
     variant: str | None  # None at the channel's root
     projects: Mapping[str, str | None]  # -> its page's `offered_variant`
+    lost: Mapping[str, str]  # project -> its page's `lost`
+    alerts: tuple[Alert, ...]
+    # The rest is for the root alone.
     variants: tuple[VariantLink, ...] = ()
-    held: tuple[Held, ...] = ()
-    waiting: tuple[Held, ...] = ()  # wheel variants whose version lacks a label
-    notices: tuple[str, ...] = ()  # sentences for the reader, such as why a commit is excluded
+    others: tuple["FolderPage", ...] = ()  # the variants' pages
+    notices: tuple[str, ...] = ()  # sentences for the reader, such as which branch it follows
+    builds: tuple[Highlight, ...] = ()
+    account: Account | None = None  # a commit's
     home: str | None = None  # under an alias, what stands for the channel and variant
 
     @property
@@ -83,7 +102,7 @@ Page: TypeAlias = ProjectPage | FolderPage
 
 
 def plan_projects(
-    channel: Channel, files: Iterable[Placed], decisions: Decisions
+    channel: Channel, files: Iterable[Placed], decisions: Decisions, alerts: Sequence[Alert] = ()
 ) -> list[ProjectPage]:
     """The pages that link to these files: one for each project at the root and per variant."""
     by_project: dict[str, list[Link]] = defaultdict(list)
@@ -92,20 +111,24 @@ def plan_projects(
         files += [under_auto(file) for file in files if is_plain_default(file, config)]
     for file in sorted(files, key=_age, reverse=True):
         by_project[file.name.project].append(Link(file, decisions.yank_reason(file)))
-    return [page for _, links in sorted(by_project.items()) for page in _pages(channel, links)]
+    ordered = (links for _, links in sorted(by_project.items()))
+    return [page for links in ordered for page in _pages(channel, links, alerts)]
 
 
-def plan_commit(
-    channel: Channel, files: Sequence[Placed], decisions: Decisions
-) -> list[ProjectPage]:
-    """The project pages of a commit's own channel, which lists all files that wait for nothing."""
-    waiting = awaiting_labels((file for file in files if file.is_main), channel.config)
-    files = [file for file in files if file not in waiting]
+def plan_commit(channel: Channel, account: Account, decisions: Decisions) -> list[Page]:
+    """The pages of a commit's own channel, which lists all files that wait for nothing."""
+    config, alerts = channel.config, account.alerts
+    waiting = awaiting_labels((file for file in account.placed if file.is_main), config)
+    files = [file for file in account.placed if file not in waiting]
     choices = [file for file in files if file.is_main and file.name.wheel_label]
     extra = [each for file in files for each in under_variants(file, files)]
     plain = (file for file in files if choices and not file.is_shared)
-    extra += (each for file in plain for each in beside_variants(file, choices, channel.config))
-    return plan_projects(channel, without_waiting([*files, *extra], channel.config), decisions)
+    extra += (each for file in plain for each in beside_variants(file, choices, config))
+    projects = plan_projects(channel, without_waiting([*files, *extra], config), decisions, alerts)
+    is_dated = account.pinned is not None or (account.kept_until and not account.is_sealed)
+    notices = (*account.differences, *([account.keeping] if is_dated else []))
+    summary = Summary(outlines_of(projects), builds_on(projects), notices, alerts=(*alerts,))
+    return [*projects, *plan_folders(channel, [summary], account)]
 
 
 def outlines_of(pages: Iterable[ProjectPage]) -> tuple[Outline, ...]:
@@ -113,27 +136,54 @@ def outlines_of(pages: Iterable[ProjectPage]) -> tuple[Outline, ...]:
     for page in pages:
         outline = outlines.setdefault(page.project, Outline(page.project, page.variants, {}))
         outline.pages[page.variant or ""] = page.offered_variant
+        if page.offered_variant is not None and (lost := page.lost):
+            outline.lost[page.variant or ""] = lost
     return tuple(outlines.values())
 
 
+def builds_on(pages: Iterable[ProjectPage]) -> tuple[Highlight, ...]:
+    """The builds of the main wheels on these pages, each under the variant that lists it."""
+    files = (
+        file
+        for page in pages
+        for file in (link.file for link in page.links if link.file.is_main)
+        if file.variant == page.variant
+        # A plain wheel there gives an installer no choice.
+        if file.name.wheel_label
+        or not (page.variant == AUTO and page.channel.config.wheel_variants)
+    )
+    return tuple(of_files(files))
+
+
 def plan_folders(
-    channel: Channel,
-    outlines: Iterable[Outline],
-    held: Sequence[Held] = (),
-    notices: Sequence[str] = (),
-    waiting: Sequence[Held] = (),
+    channel: Channel, summaries: Sequence[Summary], account: Account | None = None
 ) -> list[FolderPage]:
     """The pages of the channel's root and of each variant, which list projects."""
-    ordered = sorted(outlines, key=lambda outline: outline.project)
+    outlines = sorted((o for each in summaries for o in each.outlines), key=lambda o: o.project)
+    alerts = [alert for each in summaries for alert in each.alerts]
 
-    def projects_in(folder: str) -> dict[str, str | None]:
-        return {each.project: each.pages[folder] for each in ordered if folder in each.pages}
+    def folder(variant: str | None) -> FolderPage:
+        name = variant or ""
+        projects = {each.project: each.pages[name] for each in outlines if name in each.pages}
+        lost = {each.project: each.lost[name] for each in outlines if name in each.lost}
+        own = tuple(alert for alert in alerts if alert.concerns(variant))
+        return FolderPage(channel, variant, projects, lost, own)
 
-    mains_first = sorted(ordered, key=lambda outline: not channel.config.is_main(outline.project))
+    has_unlisted = bool(account and (account.held or account.waiting))
+    if not (outlines or has_unlisted or any(alert.kind == "held" for alert in alerts)):
+        return []
+    mains_first = sorted(outlines, key=lambda outline: not channel.config.is_main(outline.project))
     variants = _variant_links([link for outline in mains_first for link in outline.variants])
-    pages = [FolderPage(channel, each.name, projects_in(each.name)) for each in variants]
-    root = FolderPage(channel, None, projects_in(""), variants, (*held,), (*waiting,), (*notices,))
-    return [*pages, root] if ordered or held or waiting else []
+    pages = [folder(each.name) for each in variants]
+    root = replace(
+        folder(None),
+        variants=variants,
+        others=tuple(pages),
+        notices=tuple(notice for each in summaries for notice in each.notices),
+        builds=tuple(b for each in summaries for b in each.highlights if channel.names_builds),
+        account=account,
+    )
+    return [*pages, root]
 
 
 def _home(page: Page) -> str:
@@ -146,7 +196,7 @@ def _age(file: Placed) -> tuple[object, ...]:
     return (file.name.public, facts.time, file.commit, facts.uploaded, file.identity)
 
 
-def _pages(channel: Channel, links: list[Link]) -> list[ProjectPage]:
+def _pages(channel: Channel, links: list[Link], alerts: Sequence[Alert]) -> list[ProjectPage]:
     files = [link.file for link in links if link.file.is_readable]
     variants = _variant_links([VariantLink(file.variant or "", file.is_default) for file in files])
     has_auto = channel.config.wheel_variants  # without it, a plain variant may have that name
@@ -159,7 +209,13 @@ def _pages(channel: Channel, links: list[Link]) -> list[ProjectPage]:
     project = links[0].file.name.project
     return [
         ProjectPage(
-            channel, name, project, shown, variants, variants_files(shown if name == AUTO else ())
+            channel,
+            name,
+            project,
+            shown,
+            variants,
+            variants_files(shown if name == AUTO else ()),
+            tuple(alert for alert in alerts if alert.concerns(name, project)),
         )
         for name, listed in by_variant.items()
         if (shown := tuple(link for link in listed if link.file.is_readable))

@@ -52,15 +52,19 @@ def render(pages: Iterable[Page]) -> dict[str, Document]:
 
 
 def _folder(page: FolderPage) -> dict[str, Document]:
+    account = page.account
     held, waiting = (
         tuple(
             HeldFile(h.facts.key, None if h.facts.problem else h.facts.sha256, h.reason)
             for h in files
         )
-        for files in (page.held, page.waiting)
+        for files in ((account.held, account.waiting) if account else ((), ()))
     )
     projects = [{"name": name} for name in page.projects]
-    simple = SimpleFolder(META, projects, page.variants, held, waiting, page.notices)
+    notices = (*(alert.text for alert in page.alerts), *page.notices)
+    simple = SimpleFolder(
+        META, projects, page.variants, held, waiting, notices, page.alerts, page.builds
+    )
     return {"index.html": folder_html(page), "index.json": json_document(simple, SIMPLE_JSON)}
 
 

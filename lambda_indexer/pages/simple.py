@@ -6,6 +6,8 @@ from msgspec import Struct, field, json
 
 from lambda_indexer.pages.document import API_VERSION, PLAIN_JSON, Document
 from lambda_indexer.pages.link import Link, VariantsFile
+from lambda_indexer.rules.account.alerts import Alert
+from lambda_indexer.rules.channels.highlights import Highlight
 from lambda_indexer.rules.channels.summaries import VariantLink
 from lambda_indexer.rules.files.kinds import is_built
 from lambda_indexer.rules.keys import url_path
@@ -79,6 +81,8 @@ class SimpleFolder(Struct, frozen=True, omit_defaults=True):
     held: tuple[HeldFile, ...] = field(default=(), name="_held")
     waiting: tuple[HeldFile, ...] = field(default=(), name="_waiting")
     notices: tuple[str, ...] = field(default=(), name="_notices")
+    alerts: tuple[Alert, ...] = field(default=(), name="_alerts")
+    builds: tuple[Highlight, ...] = field(default=(), name="_builds")
     settings: dict[str, object] | None = field(default=None, name="_settings")
 
 

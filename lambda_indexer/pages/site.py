@@ -9,7 +9,7 @@ from lambda_indexer.rules.settings import Config
 def site_values(config: Config, root: str) -> dict[str, object]:
     """Template values for every page. `root` is the relative path to the top of the index."""
     return {
-        "site": f"{config.project} wheels" if config.project else "Wheel index",
+        "site": site_name(config),
         "root": root,
         "repository": config.repository,
         "short_commit": SHORT_COMMIT,
@@ -17,3 +17,7 @@ def site_values(config: Config, root: str) -> dict[str, object]:
         "is_private": config.private,
         "host": urlsplit(config.url or "").hostname,
     }
+
+
+def site_name(config: Config) -> str:
+    return f"{config.project} wheels" if config.project else "Wheel index"

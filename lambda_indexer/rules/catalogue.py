@@ -9,15 +9,20 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, json
 
+from lambda_indexer.rules.account.commit import (
+    account_of,
+    channels_of,
+    listed_alone,
+    time_of_commit,
+)
+from lambda_indexer.rules.account.yanks import newest_alerts
 from lambda_indexer.rules.channels.rolling.ranks import reversed_hex
 from lambda_indexer.rules.channels.routing import (
     ON_LANDING_PAGE,
-    channels_entered,
-    channels_if_named,
 )
 from lambda_indexer.rules.layout import BUILDS
-from lambda_indexer.rules.model.decisions import EXCLUSION_SCOPES, Decisions
-from lambda_indexer.rules.model.facts import CommitFacts, FileFacts, names_among, per_commit
+from lambda_indexer.rules.model.decisions import Decisions
+from lambda_indexer.rules.model.facts import CommitFacts, names_among, per_commit
 from lambda_indexer.rules.model.placed import Placed
 from lambda_indexer.rules.model.times import time_of_digits
 from lambda_indexer.rules.placement.classify import classify
@@ -36,13 +41,15 @@ class CatalogueEntry(Struct, frozen=True):
     variants: dict[str, list[str]]  # "" for a default with no name -> its platforms
     default: str | None  # the default variant's name, if it has that variant
     projects: list[str]  # the main ones
-    channels: list[str]  # its version's and its branch's, where it may be listed
-    wheels: dict[str, dict[str, tuple[int, int]]]  # variant -> platform -> their number and bytes
+    channels: list[str]  # its version's and its branch's, unless it is kept out of them
+    # Variant -> a wheel's platforms, with spaces between -> the number and bytes of such wheels.
+    wheels: dict[str, dict[str, tuple[int, int]]]
     held: int  # how many of its files
     yanked: int
     yank_reason: str | None
     excluded: dict[str, str]  # nightly or releases -> the reason
     pinned: str | None  # the reason
+    yanks: list[str] = []  # a sentence for each
 
 
 class Position(NamedTuple):
@@ -105,16 +112,11 @@ def mark_of(entry: CatalogueEntry) -> str:
     return f"{Position(entry.time, entry.commit).mark}.{digest}"
 
 
-def catalogue_time(files: Sequence[FileFacts]) -> str | None:
-    stated = (file.time for file in files if file.time == file.commit_time)
-    return min(stated, default=None) or min((file.uploaded for file in files), default=None)
-
-
 def entry_of(
     commit: str, facts: CommitFacts, config: Config, decisions: Decisions
 ) -> CatalogueEntry | None:
     """A commit's catalogue entry. None if it has no files, or is being pruned."""
-    if (time := catalogue_time(facts.files)) is None or commit in decisions.hidden_commits:
+    if (time := time_of_commit(facts.files)) is None or commit in decisions.hidden_commits:
         return None
     return _entry(facts, commit, time, config, decisions)
 
@@ -123,43 +125,40 @@ def entry_of(
 def _entry(
     facts: CommitFacts, commit: str, time: str, config: Config, decisions: Decisions
 ) -> CatalogueEntry:
-    verdicts = classify(facts, config)
-    wheels = [file for file in verdicts.placed if file.name.runs_on and not file.external]
+    account = account_of(commit, facts, config, decisions)
+    wheels = [f for f in classify(facts, config).placed if f.name.runs_on and not f.external]
     mains = [file for file in wheels if file.is_main]
     names = [file.name for file in mains] or names_among(file.key for file in facts.files)
-    yanks = sorted(filter(None, map(decisions.yank_reason, verdicts.placed)))
+    channels = channels_of(commit, facts, config, decisions) - set(ON_LANDING_PAGE)
+    listed = listed_alone(channels, commit, facts, config, decisions)
     sizes = _sizes(mains or wheels)
-    channels = channels_entered([file.facts for file in mains], config)
-    named = channels_if_named((file.facts.key for file in mains), config)
-    channels.update(*(named[version] for version in decisions.versions_named(commit)))
-    branches = {branch for file in facts.files for branch in file.branches if branch}
-    excluded = {scope: decisions.exclusions(scope).commits for scope in EXCLUSION_SCOPES}
     return CatalogueEntry(
         commit=commit,
         version=str(max(name.public for name in names)) if names else None,
-        branch=min(branches, key=lambda b: (bool(config.nightly.refusal(b)), b), default=None),
+        branch=next(iter(account.branches), None),
         time=time,
-        variants={variant: list(platforms) for variant, platforms in sizes.items()},
+        variants={v: sorted({p for key in own for p in key.split()}) for v, own in sizes.items()},
         default=next((file.variant for file in mains if file.is_default and file.variant), None),
         projects=sorted({file.name.project for file in mains}),
-        channels=sorted(channels - set(ON_LANDING_PAGE)),
+        channels=[name for name, files in listed.items() if files],
         wheels=sizes,
-        held=len(verdicts.held),
-        yanked=len(yanks),
-        yank_reason=yanks[0] if yanks else None,
-        excluded={scope: all_[commit] for scope, all_ in excluded.items() if commit in all_},
-        pinned=decisions.pinned.get(commit),
+        held=len(account.held),
+        yanked=sum(len(yank.paths) for yank in account.yanks),
+        yank_reason=min((yank.reason for yank in account.yanks), default=None),
+        excluded=account.excluded,
+        pinned=account.pinned,
+        yanks=[alert.text for alert in newest_alerts(account.yanks)],
     )
 
 
 def _sizes(wheels: Sequence[Placed]) -> dict[str, dict[str, tuple[int, int]]]:
     sizes: dict[tuple[str, str], list[int]] = defaultdict(list)
     for file in wheels:
-        for platform in {each.platform for each in file.name.runs_on}:
-            sizes[file.variant or "", platform].append(file.facts.size)
+        platforms = " ".join(sorted({each.platform for each in file.name.runs_on}))
+        sizes[file.variant or "", platforms].append(file.facts.size)
     by_variant: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
-    for (variant, platform), each in sorted(sizes.items()):
-        by_variant[variant][platform] = (len(each), sum(each))
+    for (variant, platforms), each in sorted(sizes.items()):
+        by_variant[variant][platforms] = (len(each), sum(each))
     return dict(by_variant)
 
 

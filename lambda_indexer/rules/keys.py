@@ -6,10 +6,11 @@ from urllib.parse import quote
 
 from lambda_indexer.rules.auto.file import VARIANTS_SUFFIX
 from lambda_indexer.rules.files.kinds import is_built, is_upload
-from lambda_indexer.rules.layout import NIGHTLY
+from lambda_indexer.rules.layout import FEED, NIGHTLY, STABLE
 
 METADATA_SUFFIX = ".metadata"
 PAGE_NAMES = ("index.html", "index.json", "metadata.json")
+FEEDS = (f"{NIGHTLY}/{FEED}", f"{STABLE}/{FEED}")
 
 _VARIANTS = "_variants"
 _COMMIT = re.compile(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}")
@@ -72,7 +73,7 @@ def folder_of(key: str) -> str:
 
 
 def is_page(key: str) -> bool:
-    return key.rpartition("/")[2] in PAGE_NAMES
+    return key.rpartition("/")[2] in PAGE_NAMES or key in FEEDS
 
 
 def variants_key(commit: str, sha256: str, filename: str) -> str:

@@ -9,3 +9,4 @@ BUILDS = "builds"
 MISSING_PAGE = "index.404.html"
 AUTO = "auto"  # within a channel, where installers choose among wheel variants
 HEALTH = "_health"  # no key: `serve` and the Worker answer this path themselves
+FEED = "feed.xml"  # in nightly and in stable

@@ -64,6 +64,8 @@ def differences(facts: CommitFacts) -> dict[str, str]:
 
 
 def _in_place_of(seal: FileFacts, upload: FileFacts) -> FileFacts:
+    if not upload.was_read:  # whoever sent a broken file has no say in the release
+        upload = replace(upload, branch=None, branch_since=None, other_branches=())
     since = upload.branches[upload.branch]
     return replace(
         seal,

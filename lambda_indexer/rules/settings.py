@@ -187,6 +187,7 @@ class Nightly(Gate, frozen=True):
     order: Annotated[str, one_of("version", "commit-time")] = "version"
     snapshots: bool = True
     prereleases: tuple[Annotated[str, one_of("a", "b", "rc")], ...] = ()
+    stale_days: _Days = 3
 
     @property
     def is_by_time(self) -> bool:

@@ -10,13 +10,15 @@ from lambda_indexer.config import config_from_json
 from lambda_indexer.errors import ConfigError
 from lambda_indexer.indexing.index import OWN_ETAGS_KEPT, Index, Observer, no_cdn
 from lambda_indexer.memo import Memo
-from lambda_indexer.operations.services import Services
+from lambda_indexer.operations.services import SILENT_DAYS, Services
 from lambda_indexer.rules.keys import as_prefix
 from lambda_indexer.storage.aws import cdn
 from lambda_indexer.storage.aws.clients import client
+from lambda_indexer.storage.aws.event_bus import put_events
 from lambda_indexer.storage.aws.queue import SqsQueue
 from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.scheduling import Threads
+from lambda_indexer.storage.sending import Sender
 
 # Kept back from the time limit: enough to finish a slow request, hand messages back and answer.
 _MARGIN_SECONDS = 30
@@ -59,6 +61,7 @@ def services_for(observer: Observer, seconds_left: float) -> Services:
         scheduler=Threads(seconds_left - min(_MARGIN_SECONDS, seconds_left / 4)),
         observer=observer,
         invalidate=partial(cdn.invalidate, site) if distribution else no_cdn,
+        send_events=_sender(_variable("EVENT_SOURCE")),
         own_etags=_OWN_ETAGS,
     )
     return Services(
@@ -67,6 +70,7 @@ def services_for(observer: Observer, seconds_left: float) -> Services:
         work=_queue(_variable("WORK_QUEUE_URL")),
         dead_letters=_queue(_variable("DEAD_LETTER_QUEUE_URL")),
         may_prune=_variable("ALLOW_PRUNE").lower() in ("", "true"),
+        silent_days=_days(_variable("SILENT_DAYS")),
     )
 
 
@@ -82,3 +86,15 @@ def _store(bucket: str, prefix: str) -> S3Store:
 @cache
 def _queue(url: str) -> SqsQueue | None:
     return SqsQueue(url) if url else None
+
+
+@cache
+def _sender(source: str) -> Sender | None:
+    return Sender(partial(put_events, source)) if source else None
+
+
+def _days(text: str) -> float:
+    try:
+        return float(text or SILENT_DAYS)
+    except ValueError:
+        raise ConfigError(f"WHEEL_INDEX_SILENT_DAYS is {text!r}, and not a number.") from None

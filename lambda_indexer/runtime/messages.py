@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from lambda_indexer.errors import RequestError, StoreError, WheelIndexError
 from lambda_indexer.indexing.index import Metric
+from lambda_indexer.indexing.news.owed import send_owed
 from lambda_indexer.indexing.reconcile import reconcile
 from lambda_indexer.indexing.scope import Scope
 from lambda_indexer.memo import age_caches
@@ -73,6 +74,9 @@ def _handle_batch(services: Services, records: list[SqsRecord]) -> list[str]:
     for message, some in uploads.items():
         for commit in failures.keys() & {upload.commit for upload in some}:
             errors[message] = failures[commit]
+    again = (uploads.get(record.message_id, ()) for record in records if record.deliveries > 1)
+    if retried := {upload.commit for some in again for upload in some} - failures.keys():
+        send_owed(services.index, retried)
     for message, task in tasks.items():
         from lambda_indexer.operations.dispatch import run_task  # not on an upload's cold start
 

@@ -38,7 +38,7 @@ def bare_facts(entry: Entry, problem: str | None = None) -> FileFacts:
 def inspect(store: Store, scheduler: Scheduler, entry: Entry, *, hashing: bool) -> Inspection:
     """Read a file's facts. Every read is conditional on its ETag, so all are of one upload."""
     if problem := problem_before_reading(entry.key, entry.size):
-        return Inspection(bare_facts(entry, problem))
+        return _unusable(store, entry, problem)
     reader = _Reader(store, scheduler, entry, hashing)
     try:
         with scheduler.reading_wheel():
@@ -47,7 +47,7 @@ def inspect(store: Store, scheduler: Scheduler, entry: Entry, *, hashing: bool) 
     except (ArchivedError, DeniedError) as error:
         return Inspection(bare_facts(entry, DENIED if isinstance(error, DeniedError) else ARCHIVED))
     if isinstance(found, str):
-        return Inspection(bare_facts(entry, found))
+        return _with_upload_metadata(Inspection(bare_facts(entry, found)), upload_metadata)
     facts = replace(
         bare_facts(entry),
         sha256=sha256,
@@ -65,7 +65,7 @@ def inspect(store: Store, scheduler: Scheduler, entry: Entry, *, hashing: bool) 
 def inspect_again(store: Store, entry: Entry, known: FileFacts) -> Inspection:
     """Read what can differ when the same bytes come again: the time and the upload metadata."""
     if known.problem:
-        return Inspection(bare_facts(entry, known.problem))
+        return _unusable(store, entry, known.problem)
     try:
         facts = replace(known, uploaded=entry.modified, modified=None)
         return _with_upload_metadata(Inspection(facts), _head(store, entry).metadata)
@@ -89,6 +89,14 @@ def read_core_metadata(store: Store, scheduler: Scheduler, entry: Entry) -> byte
         found = _Reader(store, scheduler, entry, hashing=False).metadata()
         return found.metadata if isinstance(found, Contents) else None
     return None
+
+
+def _unusable(store: Store, entry: Entry, problem: str) -> Inspection:
+    """The facts of a file that is not worth opening. Its branch and commit time still count."""
+    inspection = Inspection(bare_facts(entry, problem))
+    with suppress(DeniedError):
+        return _with_upload_metadata(inspection, _head(store, entry).metadata)
+    return inspection
 
 
 def _head(store: Store, entry: Entry) -> Head:

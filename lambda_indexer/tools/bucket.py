@@ -1,7 +1,7 @@
 """Opens an index by its bucket, for the commands that run the indexer in their own process."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,13 +12,15 @@ import msgspec
 from lambda_indexer.config import published_config
 from lambda_indexer.errors import ConfigError, StoreError
 from lambda_indexer.indexing.index import Index, Silence
+from lambda_indexer.rules.account.events import Event
 from lambda_indexer.rules.keys import as_prefix, url_path
 from lambda_indexer.rules.settings import Config
 from lambda_indexer.storage.aws import cdn
 from lambda_indexer.storage.scheduling import Threads
-from lambda_indexer.storage.state.files import COMMITS
+from lambda_indexer.storage.state.files import COMMITS, NEWS_FILE
 from lambda_indexer.storage.store import Headers, Store
 from lambda_indexer.tools.terminal import warn
+from lambda_indexer.tools.webhook import webhook_sender
 
 _ROOT = "index.json"
 
@@ -77,7 +79,14 @@ def terminal_index(store: Store, config: Config, distribution: str | None = None
         if distribution
         else partial(_warn_of_cdn, path)
     )
-    return Index(store, config, Threads(), _Warnings(), invalidate)
+    return Index(
+        store, config, Threads(), _Warnings(), invalidate, webhook_sender() or handing_on(store)
+    )
+
+
+def handing_on(store: Store) -> Callable[[Sequence[Event]], bool] | None:
+    """For a process with no webhook: leaves events to the server or function that sends them."""
+    return (lambda _: False) if store.head(NEWS_FILE.key) else None
 
 
 def _warn_of_cdn(path: str, keys: Iterable[str]) -> None:

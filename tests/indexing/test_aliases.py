@@ -23,7 +23,9 @@ def world():
 
 
 def keys_under(world, folder):
-    return sorted(key[len(folder) :] for key in world.store.objects if key.startswith(folder))
+    """But for a feed, which an alias links to and does not repeat."""
+    keys = (key[len(folder) :] for key in world.store.objects if key.startswith(folder))
+    return sorted(key for key in keys if key != "feed.xml")
 
 
 def realias(world, aliases):

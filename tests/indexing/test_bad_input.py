@@ -243,7 +243,7 @@ def test_markup_in_keys_metadata_and_reasons_stays_text(world):
     )
     world.do("yank", commit=B, reason=text)
     for key, body in world.pages().items():
-        assert b"<x-evil" not in body if key.endswith(".html") else json.loads(body) is not None
+        assert b"<x-evil" not in body if key.endswith("ml") else json.loads(body) is not None
     assert held in [each["key"] for each in world.json(f"{B}/index.json")["_held"]]
     assert world.json("1.0/vllm/index.json")["files"][0]["yanked"] == text.strip()
     assert b"&lt;x-evil" in world.read("1.0/vllm/index.html")

@@ -253,4 +253,4 @@ def cost_of_an_upload(**config):
     ],
 )
 def test_a_plain_upload_pays_for_no_feature_that_it_does_not_use(unused):
-    assert cost_of_an_upload(**unused) == {"get": 14, "entries": 8, "read": 1, "put": 25}
+    assert cost_of_an_upload(**unused) == {"get": 14, "entries": 8, "read": 1, "put": 27}

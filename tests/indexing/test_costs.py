@@ -28,7 +28,7 @@ def test_an_upload_costs_the_same_at_10_and_10_000_and_100_000_commits():
         costs.append([requests_for(world, key) for key in (dev(commits), f"{A}/{whl('9.0')}")])
         assert dev(commits) in world.offered("nightly")
     assert costs[0] == costs[1] == costs[2]
-    assert costs[0][0] == {"get": 14, "entries": 8, "read": 1, "put": 25}
+    assert costs[0][0] == {"get": 14, "entries": 8, "read": 1, "put": 27}
 
 
 def test_a_cold_function_asks_whose_each_page_is_before_it_replaces_it(world):
@@ -39,8 +39,8 @@ def test_a_cold_function_asks_whose_each_page_is_before_it_replaces_it(world):
         "get": 14,
         "entries": 8,
         "read": 1,
-        "head": 9,
-        "put": 25,
+        "head": 10,
+        "put": 27,
     }
 
 
@@ -71,6 +71,7 @@ def test_only_pages_that_change_are_written(world):
     assert {key for key in world.writes() if key.startswith("nightly/")} == {
         *(f"nightly/cpu/vllm/{name}" for name in ("index.html", "index.json", "metadata.json")),
         "nightly/vllm/index.html",
+        "nightly/feed.xml",
     }
 
 

@@ -35,7 +35,8 @@ def test_a_release_wheel_writes_no_stable_page_of_another_variant_or_project():
     world = World(project=None)
     fill(world.index, world.store.upload, [*map(release, range(3)), [f"{A}/{whl('1', X86, 'x')}"]])
     requests_for(world, release(3, labels=["cpu"], tags=[X86])[0])
-    folders = {key.rpartition("/")[0] for key in world.writes() if key.startswith("stable/")}
+    pages = (key for key in world.writes() if key != "stable/feed.xml")
+    folders = {key.rpartition("/")[0] for key in pages if key.startswith("stable/")}
     assert folders == {"stable/vllm", "stable/cpu/vllm"}
 
 

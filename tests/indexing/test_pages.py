@@ -91,6 +91,7 @@ def test_each_page_is_stored_with_its_type_and_a_short_life(world):
         ("index.html", "text/html; charset=utf-8", "public, max-age=60"),
         ("index.json", "application/vnd.pypi.simple.v1+json", "public, max-age=60"),
         ("metadata.json", "application/json", "public, max-age=60"),
+        ("feed.xml", "application/atom+xml", "public, max-age=60"),
     }
 
 

@@ -291,5 +291,5 @@ def test_the_requests_of_a_releases_upload(world):
         "head": 4,
         "read": 1,
         "copy": 1,
-        "put": 41,
+        "put": 43,
     }

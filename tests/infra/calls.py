@@ -54,14 +54,22 @@ def _calls(request, region, service):
     if service == "s3" and (calls := _s3_calls(request, path[1:])):
         return calls
     if service == "sqs":
-        body = request.get_data()
-        request.environ["wsgi.input"] = io.BytesIO(body)  # moto has yet to read it
-        queue = json.loads(body).get("QueueUrl", "").rpartition("/")[2]
+        queue = _json_of(request).get("QueueUrl", "").rpartition("/")[2]
         operation = request.headers["X-Amz-Target"].partition(".")[2].removesuffix("Batch")
         return [Call(f"sqs:{operation}", f"arn:aws:sqs:{region}:{ACCOUNT}:{queue}")]
+    if request.headers.get("X-Amz-Target") == "AWSEvents.PutEvents":
+        bus = f"arn:aws:events:{region}:{ACCOUNT}:event-bus/default"
+        sources = {entry["Source"] for entry in _json_of(request)["Entries"]}
+        return [Call("events:PutEvents", bus, (("events:source", each),)) for each in sources]
     if request.method == "POST" and (match := _INVALIDATION.fullmatch(path)):
         return [Call("cloudfront:CreateInvalidation", distribution_arn(match[1]))]
     return [Call(f"{service}:unknown {request.method}", request.environ["RAW_URI"])]
+
+
+def _json_of(request):
+    body = request.get_data()
+    request.environ["wsgi.input"] = io.BytesIO(body)  # moto has yet to read it
+    return json.loads(body)
 
 
 def distribution_arn(distribution_id):

@@ -85,6 +85,7 @@ SHAPE = {
         "keep": KEEP,
         "order": Values(["version", "commit-time"], ["newest", ""], ("Version",)),
         "snapshots": BOOL,
+        "stale_days": Values([1, 36500], [0, 36501, 1.5, "3"]),
         "prereleases": [Values(["a", "b", "rc", " RC "], ["dev", "alpha", "", None])],
     },
     "releases": GATE

@@ -106,6 +106,8 @@ def render_policies(bucket, **changes):
         "prefix": "",
         "kms_key_arn": None,
         "queue_arns": [f"arn:aws:sqs:us-east-1:{ACCOUNT}:uploads"],
+        "event_bus_arn": f"arn:aws:events:us-east-1:{ACCOUNT}:event-bus/default",
+        "event_source": "wheel-index",
         "log_group_arn": f"arn:aws:logs:us-east-1:{ACCOUNT}:log-group:/aws/lambda/wheel-index",
         "distribution_arn": None,
         "copies": False,

@@ -43,6 +43,7 @@ def exercised():
     need("terraform", "tofu")
     with serve(Endpoint()) as endpoint:
         environment = {"WHEEL_INDEX_DISTRIBUTION_ID": create_distribution(endpoint)}
+    environment["WHEEL_INDEX_EVENT_SOURCE"] = "wheel-index"
     with audited_stack(SETTINGS, bucket="audited", environment=environment) as stack:
         live = Live(stack)
         live.put("builds/index.html", b"<p>Someone else's page, which is kept")

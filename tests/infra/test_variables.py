@@ -40,6 +40,7 @@ EVERY_KEY = {
         "keep": MAX_KEEP,
         "order": "commit-time",
         "snapshots": False,
+        "stale_days": 5,
         "prereleases": ["a", " RC "],
         "branches": ["main", 'a "${quoted}" näme/*'],
         "require_branch": True,

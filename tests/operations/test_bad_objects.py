@@ -281,7 +281,9 @@ def test_verify_reports_lost_marks_and_a_reindex_puts_them_back(filled):
     for key in marks:
         del filled.store.objects[key]
     found = filled.do("verify")
-    assert found["damaged_state"]["count"] == sum("/marks/_" not in key for key in marks)
+    assert found["damaged_state"]["count"] == sum(
+        "/marks/_" not in key or "/_built/" in key for key in marks
+    )
     assert f"builds/ does not show {commit(1)} as it is" in found["stale_pages"]["examples"]
     filled.do("reindex")
     assert filled.do("verify")["ok"]

@@ -86,7 +86,9 @@ def test_a_row_says_all_that_is_known_of_its_build(visit, site, history):
         ]
     )
     expect(row(page, HELD)).to_contain_text("held 1 file. Its page says why.")
-    expect(row(page, YANKED)).to_contain_text("yanked 1 file: bad nccl")
+    expect(row(page, YANKED)).to_contain_text(
+        f"Every file of vllm 1.0.dev{COUNT - YANKED} is yanked: bad nccl"
+    )
     expect(row(page, EXCLUDED)).to_contain_text("excluded from nightly and releases: slow")
     expect(row(page, PINNED)).to_contain_text("pinned a paper cites it")
     expect(page.get_by_text("too old")).to_have_text(

@@ -52,11 +52,13 @@ def test_every_link_stays_under_the_prefix_and_leads_somewhere(world):
                 url = urlsplit(urljoin(f"http://host/prefix/{folder}", target))
                 assert url.geturl().startswith("http://host/prefix/"), (folder, target)
                 key = unquote(url.path).removeprefix("/prefix/")
-                assert world.read(key if key.endswith(".whl") else f"{key}index.html"), target
+                assert world.read(key if key.endswith((".whl", ".xml")) else f"{key}index.html"), (
+                    target
+                )
 
 
 def test_an_independent_reader_finds_only_files_projects_and_variants(shown):
-    for folder in (each for each in folders(shown) if each and not each.startswith("builds/")):
+    for folder in (f for f in folders(shown) if not re.fullmatch("|builds/.*|branch/", f)):
         html, data = shown.read(f"{folder}index.html"), shown.json(f"{folder}index.json")
         if "files" in data:
             found = [each.filename for each in ProjectPage.from_html("vllm", html).packages]
@@ -150,11 +152,15 @@ def test_a_new_build_rewrites_no_folder_page(world):
     assert written == {"nightly/vllm/index.html", "nightly/cu129/vllm/index.html"}
 
 
-def test_no_command_is_shown_where_there_is_no_default_to_install(world):
+def test_where_there_is_no_default_only_a_variants_own_command_is_shown(world):
     world.upload(f"{A}/{whl('1.0+cpu')}")
     world.upload(f"{A}/{whl('2.9', project='torch')}")
     assert b"pip install" in world.read(f"{A}/cpu/index.html")
-    for folder in (A, f"{A}/vllm", f"{A}/cu129"):
+    tree = parse(world, f"{A}/")
+    assert "Install the cpu build" in text(tree)
+    commands = [text(each) for each in tree.findall(".//*[@class='run']/code")]
+    assert [line.endswith(f"/{A}/cpu/'") for line in commands] == [True, True]
+    for folder in (f"{A}/vllm", f"{A}/cu129"):
         assert b"pip install" not in world.read(f"{folder}/index.html")
 
 

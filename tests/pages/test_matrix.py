@@ -8,6 +8,7 @@ from msgspec import json
 from lambda_indexer.config import parse_config
 from lambda_indexer.pages.landing import render_landing
 from lambda_indexer.rules.channels.routing import ON_LANDING_PAGE, channel_named
+from lambda_indexer.rules.channels.summaries import Summary
 from lambda_indexer.rules.model.decisions import NO_DECISIONS
 from lambda_indexer.rules.model.facts import CommitFacts, FileFacts
 from tests.support.builds import commit, whl
@@ -46,7 +47,8 @@ def test_the_landing_page_and_what_heads_keep_for_it_are_small(settings, mains):
     repository = "https://git.example.com/pytorch/pytorch"
     config = parse_config({"defaults": [{"variant": "cu128"}], "repository": repository} | settings)
     highlights = highlights_of(config)
-    page = render_landing(highlights, config)["index.html"].body
+    summaries = {name: [Summary((), tuple(own))] for name, own in highlights.items()}
+    page = render_landing(summaries, config)["index.html"].body
     sizes = {name: len(json.encode(own)) for name, own in highlights.items()}
     print(len(page), "bytes, from", sizes)
     assert len(highlights["stable"]) >= 10

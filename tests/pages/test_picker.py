@@ -49,7 +49,7 @@ def test_a_nightly_is_pinned_by_its_own_commit(visit, site):
         f"{REPOSITORY}/pull/1/commits/{NEWEST[:7]}/",
         f"https://wheels.example.com/{NEWEST}/cpu/",
         f"https://wheels.example.com/_sealed/{NEWEST}/{'a' * 64}/{whl('1.0')}",
-        f"0.11.3.dev42+g{NEWEST[:9]}.cpu",
+        f"0.11.3.dev42+g{NEWEST[:9]}",
     ],
     ids=["full", "short", "link", "short link", "index URL", "seal", "version"],
 )
@@ -233,7 +233,7 @@ def test_each_main_project_is_offered_and_the_first_is_the_preset(visit, world):
         assert "vllm===1.0" in pick(page)
         assert offered(page, "project") == ["vllm", "kern"]
         assert f"{url}/_sealed/{A}/" in pick(page, project="kern", installer="pip")
-        assert "install kern " in pick(page, channel="commit", commit=A)
+        assert f"/{A}/kern-2.0-" in pick(page, channel="commit", commit=A)
         assert offered(page, "project") == ["vllm", "kern"]
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from lambda_indexer.config import parse_config
 from lambda_indexer.errors import ConfigError
+from lambda_indexer.pages.links import file_links
 from lambda_indexer.rules.auto.file import SCHEMA
 from lambda_indexer.rules.limits import MAX_VARIANT_JSON_BYTES
 from lambda_indexer.rules.model.facts import parse_name
@@ -95,9 +96,13 @@ def test_every_channel_has_auto_and_no_other_page_has_a_wheel_variant():
     assert world.offered("branch/main/auto") == builds[0] | builds[1]
     assert variants_files(world, "stable").keys() == {"vllm-1.0-variants.json"}
     others = [
-        body for key, body in world.pages().items() if "auto/" not in key and key[:4] != "gpu/"
+        link.key
+        for key, body in world.pages().items()
+        if "auto/" not in key and key[:4] != "gpu/"
+        for link in file_links(key, body)
     ]
-    assert not any(b"-null.whl" in body for body in others)
+    assert others
+    assert not any("-null.whl" in key for key in others)
     assert {key for key in world.wheels() if key.endswith("-null.whl")} == {
         labelled(key, "null") for key in (dev(1), release)
     }

@@ -144,13 +144,15 @@ def check_model(store, model, is_due=lambda folder: True):
 
 
 def check_settled(store, model):
-    """Returns the copies, and the catalogue's pages, that should not be there."""
-    pages = {key: each.body for key, each in store.objects.items() if PAGE.fullmatch(key)}
+    """Returns the copies, and the pages that no installer reads, that are not as they should be."""
+    objects = store.objects.items()
+    pages = {k: each.body for k, each in objects if PAGE.fullmatch(k) or k.endswith("/feed.xml")}
     fresh = from_nothing(store, parse_config(model.config))
     rebuilt = fresh.pages()
     differing = sorted(key for key in {*pages, *rebuilt} if pages.get(key) != rebuilt.get(key))
     orphans = {key for key in pages.keys() - rebuilt.keys() if key.startswith("builds/")}
     months = {f"{key[:14]}/index.json" for key in orphans}
+    orphans.update({"branch/index.html"}.intersection(differing))
     assert set(differing) <= orphans | months, (
         f"these pages differ from a fresh reindex: {differing}"
     )

@@ -71,6 +71,7 @@ class Ending:
         assert not self.excuses.current, f"{self.excuses.current[0].cause} is excused for good"
         self._check_no_decision_is_lost()
         self.seals.check_end()
+        self.news.check_end()
 
     def _pay_debts(self, is_pruning):
         self.excuses.used.update(f"a repair for {debt.cause}" for debt in self.debts)

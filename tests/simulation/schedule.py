@@ -26,6 +26,7 @@ from tests.simulation.hashes import HashWatch
 from tests.simulation.kernel import Worker
 from tests.simulation.ledger import Ledger
 from tests.simulation.mishaps import Mishaps
+from tests.simulation.news import NewsWatch
 from tests.simulation.operators import Operators
 from tests.simulation.project import Project
 from tests.simulation.prunes import PruneWatch
@@ -56,7 +57,7 @@ class Schedule(Pipeline, Operators, Mishaps, Writes, Ending):
         self.workers, self.crashed, self.died = self.backlog.jobs, [], []
         self.trace, self.seen, self.tally, self.reached = [], Recorder(), Counter(), set()
         self.hashes, self.prunes = HashWatch(self), PruneWatch(self)
-        self.seals = SealWatch(self)
+        self.seals, self.news = SealWatch(self), NewsWatch(self)
         self.excuses = Excuses(lambda: self.steps, self._forget)
         self.denied, self.hidden, self.litter_keys, self.foreign = set(), set(), set(), {}
         self.config_changed, self.lost_at, self.may_prune = False, None, True
@@ -196,7 +197,11 @@ class Schedule(Pipeline, Operators, Mishaps, Writes, Ending):
 
     def work(self, worker, job):
         store, config = FaultyStore(self, worker, job), parse_config(job.config)
-        index = Index(store, config, worker, self.seen, small_bytes=self.weather.small_bytes)
+        send, small = (
+            self.news.send if self.weather.sends_events else None,
+            self.weather.small_bytes,
+        )
+        index = Index(store, config, worker, self.seen, send_events=send, small_bytes=small)
         services = Services(index, work=self.backlog.queue_for(job), may_prune=self.may_prune)
         if job.keys:
             outcome = reconcile(index, Scope.of_events(job.keys))

@@ -48,7 +48,7 @@ def test_schedules_end_right_and_meet_every_kind_of_trouble(first):
         *("retried", "copied", "archived", "denied", "decisions lost", "taken back", "outdated"),
         *("Conflicts", "Refills", "ReleaseClashes", "WheelsHeld", "WheelsOverwritten"),
         *("yank", "unyank", "exclude", "include", "release", "retire", "prune", "reindex", "sweep"),
-        *("pin", "unpin", "expired", "unheard"),
+        *("pin", "unpin", "expired", "unheard", "EventsUnsent"),
     }
 
 

@@ -24,6 +24,7 @@ class Weather:
     blind_copies: bool = False  # ignores the source condition of a seal's copy
     opaque_etags: bool = False
     one_write_a_second: bool = False  # to a key, as on R2
+    sends_events: bool = False
     small_bytes: int = 10_000  # at 0, every wheel counts as large
     is_adopted: bool = False
     has_foreign_pages: bool = False
@@ -63,6 +64,7 @@ def draw_weather(rng):
         blind_copies=store > 0.7,
         one_write_a_second=0.6 < store < 0.75,
         opaque_etags=rng.random() < 0.15,
+        sends_events=rng.random() < 0.5,
         small_bytes=rng.choice([0, 10_000]),
         is_adopted=rng.random() < 0.1,
         has_foreign_pages=rng.random() < 0.1,

@@ -94,6 +94,7 @@ class Writes:
             if operation == "put":
                 self._check_page(job, key)
                 self.seals.check_page(key)
+                self.news.note_page(key, self.store.objects[key].body)
             self.hashes.check(job, key)
             self.prunes.note_page(job, key)
 

@@ -46,6 +46,7 @@ class World:
         self.requests, self.invalidated = [], []
         self.before_request = None  # called with (operation, key)
         self.queues = {}
+        self.events, self.on_send = None, None  # with a list, the index sends its events there
         self.own_etags = Memo(1000)  # as in a warm function
         self.configure(**config)
 
@@ -58,9 +59,15 @@ class World:
     @property
     def index(self):
         store = Intercepted(self.store, self._request)
-        invalidate = self.invalidated.extend
+        invalidate, send = self.invalidated.extend, None if self.events is None else self._send
         return Index(
-            store, self.config, self.scheduler, self.seen, invalidate, own_etags=self.own_etags
+            store,
+            self.config,
+            self.scheduler,
+            self.seen,
+            invalidate,
+            send,
+            own_etags=self.own_etags,
         )
 
     @property
@@ -130,6 +137,12 @@ class World:
     def assert_equals_fresh_reindex(self):
         assert self.pages()
         assert self.pages() == from_nothing(self.store, self.config).pages()
+
+    def _send(self, events):
+        if self.on_send:
+            self.on_send(events)
+        self.events += events
+        return True
 
     def _request(self, operation, key, request):
         self.requests.append((operation, key))

@@ -46,6 +46,7 @@ variable "config" {
       order          = optional(string)
       snapshots      = optional(bool)
       prereleases    = optional(list(string))
+      stale_days     = optional(number)
       branches       = optional(list(string))
       require_branch = optional(bool)
       architectures  = optional(map(list(string)), {})
@@ -190,6 +191,11 @@ variable "config" {
   validation {
     condition     = alltrue([for days in values(var.config.retention) : days >= 1 && days <= 36500 && days % 1 == 0 if days != null])
     error_message = "${var.name}.retention.days and ${var.name}.retention.branch_days are whole numbers from 1 to 36500."
+  }
+
+  validation {
+    condition     = alltrue([for days in [coalesce(var.config.nightly.stale_days, 1)] : days == floor(days) && days >= 1 && days <= 36500])
+    error_message = "${var.name}.nightly.stale_days is a whole number from 1 to 36500."
   }
 
   validation {

@@ -154,6 +154,7 @@ variable "alarms" {
   type = object({
     emails              = optional(set(string), [])
     nightly_lag_hours   = optional(number, 12)
+    nightly_silent_days = optional(number, 7)
     download_gb_per_day = optional(number, 1000)
   })
 
@@ -170,6 +171,11 @@ variable "alarms" {
   validation {
     condition     = var.alarms.nightly_lag_hours > 0
     error_message = "alarms.nightly_lag_hours must be above 0."
+  }
+
+  validation {
+    condition     = var.alarms.nightly_silent_days >= 0
+    error_message = "alarms.nightly_silent_days is a number of days, or 0 for no alarm on a nightly that has stopped."
   }
 
   validation {

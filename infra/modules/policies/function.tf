@@ -3,7 +3,7 @@ locals {
     # With no condition on the prefix, which can turn a missing key's 404 into a 403.
     List         = { Action = ["s3:ListBucket"], Resource = [var.bucket_arn] }
     Read         = { Action = ["s3:GetObject"], Resource = ["${local.root}*"] }
-    KeepPages    = { Action = ["s3:PutObject", "s3:DeleteObject"], Resource = local.pages }
+    KeepPages    = { Action = ["s3:PutObject", "s3:DeleteObject"], Resource = concat(local.pages, local.feeds) }
     KeepState    = { Action = ["s3:PutObject"], Resource = concat(local.state, ["${local.root}_decisions.txt"]) }
     DropState    = { Action = ["s3:DeleteObject"], Resource = local.state }
     WriteDerived = { Action = ["s3:PutObject"], Resource = concat(local.derived, ["${local.root}index.404.html"]) }
@@ -19,6 +19,7 @@ locals {
     Prune      = { Action = ["s3:DeleteObject"], Resource = var.allow_prune ? concat(local.commit_uploads, formatlist("%s/*%s", local.root, var.suffixes), local.derived) : [] }
     Invalidate = { Action = ["cloudfront:CreateInvalidation"], Resource = compact([var.distribution_arn]) }
     Log        = { Action = ["logs:CreateLogStream", "logs:PutLogEvents"], Resource = ["${var.log_group_arn}:*"] }
+    Announce   = { Action = ["events:PutEvents"], Resource = [var.event_bus_arn], Condition = { StringEquals = { "events:source" = var.event_source } } }
     UseQueues = {
       Action   = ["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage", "sqs:SendMessage"]
       Resource = var.queue_arns

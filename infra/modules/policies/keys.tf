@@ -13,6 +13,7 @@ locals {
   attestations   = [for length in local.commit_lengths : "${local.root}${local.any[length]}/*.attestation"]
   nested         = [for folder in var.nested : "${local.root}${folder}/*"]
   nested_state   = [for folder in var.nested : "${local.root}${folder}/_state/*"]
+  feeds          = formatlist("%s%s/feed.xml", local.root, ["nightly", "stable"])
   pages = [
     for pair in setproduct(["", "*/"], ["index.html", "index.json", "metadata.json"]) :
     "${local.root}${pair[0]}${pair[1]}"

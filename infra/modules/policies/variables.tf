@@ -40,6 +40,16 @@ variable "distribution_arn" {
   type        = string
 }
 
+variable "event_bus_arn" {
+  description = "The bus that takes the function's events."
+  type        = string
+}
+
+variable "event_source" {
+  description = "The source that those events name."
+  type        = string
+}
+
 variable "copies" {
   description = "Whether the function keeps fixed-URL copies."
   type        = bool

@@ -1,4 +1,4 @@
-"""The landing page, which is made from the highlights in nightly's and stable's state."""
+"""The landing page, which is made from the summaries in nightly's and stable's state."""
 
 from lambda_indexer.indexing.changes import Changes
 from lambda_indexer.indexing.index import Index
@@ -6,7 +6,6 @@ from lambda_indexer.indexing.page_changes import by_key, diff_pages
 from lambda_indexer.indexing.sources import Sources
 from lambda_indexer.indexing.targets import Stage, Target
 from lambda_indexer.pages.landing import render_landing
-from lambda_indexer.rules.channels.highlights import Highlight
 from lambda_indexer.rules.channels.routing import ON_LANDING_PAGE
 from lambda_indexer.storage.state.files import ChannelState, channel_file
 from lambda_indexer.storage.store import Entry
@@ -45,17 +44,12 @@ class LandingPage(Target):
             self._planned_from = self._made_from
             return Changes()
         self._planned_from = states
-        highlights = {name: self._highlights(name, state) for name, state in states.items()}
-        changes = diff_pages(index, render_landing(highlights, index.config), stored_landing(index))
+        summaries = {n: [*s.summaries_in_use(index.channel(n)).values()] for n, s in states.items()}
+        changes = diff_pages(index, render_landing(summaries, index.config), stored_landing(index))
         return Changes(changes.safeguards(), *changes.waves())
 
     def applied(self, sources: Sources) -> None:
         self._made_from = self._planned_from
-
-    def _highlights(self, name: str, state: ChannelState) -> list[Highlight]:
-        # A part may be left over from a config with another `project`.
-        parts = (p for p in sorted(state.summaries) if self._index.channel(name).part_of(p) == p)
-        return [each for part in parts for each in state.summaries[part].highlights]
 
 
 def stored_landing(index: Index) -> dict[str, Entry]:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from lambda_indexer.indexing.index import Index, each_usable
+from lambda_indexer.indexing.targets.branches import BranchesPage
 from lambda_indexer.indexing.targets.catalogue.marks import catalogue_folders
 from lambda_indexer.indexing.targets.channel.planning import Listing
 from lambda_indexer.indexing.targets.channel.stored import branch_channels, permanent_channels
@@ -31,7 +32,11 @@ def verify(services: Services, ask: Verify) -> Verification:
 def dry_run(services: Services, ask: Reindex) -> DryRun:
     audit = _Audit(services.index, counts_reread=ask.reread)
     cursor, totals, plan = audit.run(ask), audit.findings.totals, audit.nightly
-    rows = nightly_rows(services.index, plan.commits, plan.decisions) if plan else []
+    rows = (
+        nightly_rows(services.index, plan.commits, plan.decisions, plan.summaries.values())
+        if plan
+        else []
+    )
     read = {
         name: totals[name]
         for name in ("commits", "wheels_to_read", "bytes_to_read", "bytes_to_seal")
@@ -97,6 +102,7 @@ class _Audit:
         if not walk.is_cut_short:
             self._each(whole, ON_LANDING_PAGE)
             self._each(lambda _: self._inspector.landing_page(), [LandingPage.name])
+            self._each(lambda _: self._inspector.branches_page(), [BranchesPage.name])
 
     def _commits(self, commits: Mapping[str, Collection[str]], inspector: Inspector) -> None:
         def audit(commit: str) -> None:

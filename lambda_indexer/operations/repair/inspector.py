@@ -9,6 +9,7 @@ from lambda_indexer.indexing.index import Index, each_usable
 from lambda_indexer.indexing.marks import missing_marks
 from lambda_indexer.indexing.sealing import Seal, Sealer, with_changed
 from lambda_indexer.indexing.sources import Sources
+from lambda_indexer.indexing.targets.branches import BranchesPage
 from lambda_indexer.indexing.targets.catalogue.target import Catalogue
 from lambda_indexer.indexing.targets.channel.parts import PartUpdate
 from lambda_indexer.indexing.targets.channel.planning import Listing
@@ -143,6 +144,10 @@ class Inspector:
         sources.channels = self._channel_states
         if sources.channels.keys() >= set(ON_LANDING_PAGE):
             note_changes(self._index, LandingPage(self._index).plan(sources), {}, self.findings)
+
+    def branches_page(self) -> None:
+        changes = BranchesPage(self._index, checks_all=True).plan(self._sources({}))
+        note_changes(self._index, changes, {}, self.findings)
 
     def _sources(self, states: _States) -> Sources:
         index = self._index

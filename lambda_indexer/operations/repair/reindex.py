@@ -55,7 +55,7 @@ def start_reindex(services: Services, *, reread: bool = False, delay: int = 0) -
     index, now = services.index, services.index.scheduler.now()
     DECISIONS_FILE.secure(index.store, checks_evidence=True)
     job = ReindexJob(now, fingerprint(index.config), reread, started=now, updated=now)
-    update(index, JOB_FILE, lambda _: job)
+    update(index, JOB_FILE, lambda last: replace(job, news_since=last.news_since or now))
     index.observer.info("A reindex of the whole bucket has started.", job=job.id)
     if services.has_queue:
         services.send_tasks([PlanTask(job.id)], delay)

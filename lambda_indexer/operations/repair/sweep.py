@@ -19,6 +19,8 @@ from lambda_indexer.indexing.follow_up import (
 from lambda_indexer.indexing.index import Index, each_usable
 from lambda_indexer.indexing.invalidation import retry_invalidations
 from lambda_indexer.indexing.marks import commit_states, emptied_commits
+from lambda_indexer.indexing.news.notes import Note
+from lambda_indexer.indexing.news.owed import send_owed, settle_anew
 from lambda_indexer.indexing.reconcile import reconcile_past_bad_objects
 from lambda_indexer.indexing.scope import Scope
 from lambda_indexer.indexing.targets.catalogue.marks import catalogue_folders
@@ -34,11 +36,12 @@ from lambda_indexer.operations.prune.pruner import restore_dead_prunes
 from lambda_indexer.operations.prune.retention import has_retention_work, run_retention
 from lambda_indexer.operations.repair.findings import EXAMPLES
 from lambda_indexer.operations.repair.reindex import repair, start_reindex
+from lambda_indexer.operations.repair.watch import watch_nightly
 from lambda_indexer.operations.replies import ReindexStarted, Swept
 from lambda_indexer.operations.services import Services
 from lambda_indexer.operations.tasks import PlanTask, RetentionTask, ShardTask
 from lambda_indexer.operations.walk import SLICE_FOLDERS, commits_among
-from lambda_indexer.rules.catalogue import catalogue_time
+from lambda_indexer.rules.account.commit import time_of_commit
 from lambda_indexer.rules.channels.routing import ON_LANDING_PAGE, makers_of_copies
 from lambda_indexer.rules.files.kinds import is_built, is_indexed
 from lambda_indexer.rules.keys import (
@@ -72,6 +75,8 @@ def sweep(services: Services, _: Sweep) -> Swept | ReindexStarted:
     index = services.index
     decisions = DECISIONS_FILE.secure(index.store, checks_evidence=True)
     retry_invalidations(index)
+    send_owed(index)
+    watch_nightly(services)
     job = JOB_FILE.read(index.store).value
     prunes = job.finished and has_retention_work(services, decisions)
     # No function lives longer than this delay, so none with the old config is left by then.
@@ -110,6 +115,7 @@ def scan(index: Index, seconds: float) -> None:
     """List the bucket, and reconcile the commits that are odd or changed within these seconds."""
     for digit in _SHARDS:
         _sweep_shard(index, digit, seconds=seconds)
+    send_owed(index)
 
 
 def _reason_to_reindex(services: Services, job: ReindexJob) -> str | None:
@@ -136,7 +142,7 @@ def _reason_to_reindex(services: Services, job: ReindexJob) -> str | None:
 def _sweep_channels(index: Index) -> dict[str, bool]:
     """Check the permanent channels, nightly's and stable's commits, and recent decisions."""
     listed = merged(read_channel(index, name).commits for name in ON_LANDING_PAGE)
-    times = {commit: catalogue_time(facts.files) or "" for commit, facts in listed.items()}
+    times = {commit: time_of_commit(facts.files) or "" for commit, facts in listed.items()}
     decided = [change for change in index.decisions().history if _is_recent(index, change.time)]
     subjects = [commits_among(change.subject.split()) for change in decided]
     times = {**dict.fromkeys(chain(*subjects), ""), **times}
@@ -246,6 +252,7 @@ def _reconcile_all(index: Index, commits: Mapping[str, Collection[str]]) -> dict
     """Reconcile commits in slices, and say if each succeeded. Store errors are raised last."""
     checked, errors = dict.fromkeys(commits, True), []
     released: dict[str, Collection[str]] = {}
+    notes: list[Note] = []
     for some in batches(list(commits), SLICE_FOLDERS):
         try:
             # Stable grows with every release, so it is written once, and not for each slice.
@@ -255,10 +262,13 @@ def _reconcile_all(index: Index, commits: Mapping[str, Collection[str]]) -> dict
             done = reconcile_past_bad_objects(index, scope)
             checked |= dict.fromkeys(done.failures.keys() & some, False)
             released |= done.deferred
+            notes += done.notes
         except StoreError as error:
             errors.append(error)
     if released:
         reconcile_past_bad_objects(index, Scope(channels={STABLE: ()}, offered=released))
+    for waiting in batches(notes, SLICE_FOLDERS):
+        settle_anew(index, waiting)
     if errors:
         raise errors[0]
     return checked

@@ -1,28 +1,50 @@
-// The picker's rows of choices. What the reader wants is kept in the page's address.
+// The picker's rows of choices. What the reader wants is kept in the history, and in the address.
 const rows = [...document.querySelectorAll("[role=radiogroup]")];
-const wanted = Object.fromEntries(new URLSearchParams(location.search));
+let wanted;
+
+function recall() {
+  wanted = history.state ?? Object.fromEntries(new URLSearchParams(location.search));
+  if (wanted.commit) wanted.channel ??= "commit";
+  byId("commit").value = wanted.commit ?? "";
+}
+
+// A choice takes the rows above it as they are shown, whatever was wanted of them before.
+function want(name, value, shown) {
+  const names = rows.map(row => row.id);
+  for (const above of names.slice(0, Math.max(names.indexOf(name), 0)).filter(each => shown.rows.has(each))) {
+    wanted[above] = shown.rows.get(above).chosen;
+  }
+  const dropped = {commit: ["version"], channel: ["version", "commit"], project: ["version"]}[name] ?? [];
+  if (name !== "installer") for (const each of [...dropped, "build", "file", "anyway"]) delete wanted[each];
+  if (name === "commit") wanted.channel = "commit";
+  if (name === "commit" && queryOf(value).version?.local) delete wanted.variant;
+  if (name === "channel") byId("commit").value = "";
+  wanted[name] = value;
+}
 
 // One pass through the rows, from the top.
 class Choices {
+  wanted = {...wanted};
   rows = new Map();
   notes = [];
+  // What the address must say to give the same command later.
+  lasting = {};
 
   // `options` are [value, text, hint], and the preset is one of them. Returns the chosen value.
   choose(name, options, fewestShown = 1, preset = options[0]) {
-    const chosen = options.find(([value]) => value === wanted[name]) ?? preset;
-    if (name in wanted && chosen[0] !== wanted[name]) {
-      this.notes.push([`The ${name} “${wanted[name] || "default"}” is not on offer here, so this is for ${chosen[1] ?? chosen[0]}.`]);
+    const asked = this.wanted[name], chosen = options.find(([value]) => value === asked) ?? preset;
+    if (asked !== undefined && chosen[0] !== asked) {
+      this.notes.push([`The ${name} “${asked || "default"}” is not on offer here, so this is for ${chosen[1] ?? chosen[0]}.`]);
     }
     if (options.length >= fewestShown) this.rows.set(name, {options, chosen: chosen[0]});
-    return chosen[0];
+    return this.lasting[name] = chosen[0];
   }
 
   // Offers the values that the items have under this name, and returns the items of the chosen one.
-  narrow(name, items, {describe = () => [], fewestShown} = {}) {
-    const values = unique(items.map(item => item[name]));
-    const options = values.map(value => [value, ...describe(items.find(item => item[name] === value))]);
-    const chosen = this.choose(name, options, fewestShown);
-    return items.filter(item => item[name] === chosen);
+  narrow(name, items, {describe = () => [], fewestShown, preset = items[0]} = {}) {
+    const having = value => items.filter(item => item[name] === value);
+    const options = unique(items.map(item => item[name])).map(value => [value, ...describe(having(value))]);
+    return having(this.choose(name, options, fewestShown, options.find(([value]) => value === preset[name])));
   }
 
   draw() {
@@ -32,7 +54,7 @@ class Choices {
       // Rebuilding an unchanged row would take the keyboard's focus from it.
       if (row.dataset.options !== signature) {
         row.dataset.options = signature;
-        row.lastChild.replaceChildren(...options.map(([value, text, hint]) => {
+        row.children[1].replaceChildren(...options.map(([value, text, hint]) => {
           const label = make("label");
           label.append(make("input", {type: "radio", name: row.id, value}), text ?? value);
           if (hint) label.append(make("small", {textContent: hint}));
@@ -43,10 +65,7 @@ class Choices {
     }
   }
 
-  // The presets go in too, so that a shared address still means this after the next release.
   putInAddress() {
-    const query = new URLSearchParams([...this.rows].map(([name, {chosen}]) => [name, wanted[name] ?? chosen]));
-    if (query.get("channel") === "commit" && wanted.commit) query.set("commit", wanted.commit);
-    history.replaceState(null, "", `?${query}`);
+    history.replaceState(wanted, "", `?${new URLSearchParams(this.lasting)}`);
   }
 }

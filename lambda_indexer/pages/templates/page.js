@@ -1,7 +1,7 @@
 // Runs on every page. It has no less-than sign, which a simple HTML parser would take for a tag.
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 // The index's address, without any token that the page was opened with.
-const ROOT = new URL(document.documentElement.dataset.root, location.origin + location.pathname).href;
+let ROOT = new URL(document.documentElement.dataset.root, location.origin + location.pathname).href;
 for (const button of document.querySelectorAll("[formaction]")) {
   button.replaceWith(make("a", {href: button.getAttribute("formaction"), textContent: button.textContent}));
 }

@@ -1,81 +1,56 @@
-// The landing page's picker. Each step narrows the offers, or throws a `DeadEnd`.
-const index = JSON.parse(byId("offers").textContent);
+// The landing page's picker: from a variant's wheels to the one that its command installs.
 const ADDRESS = index.url ? `${index.url}/` : ROOT;
-let latest, searches = 1;
-
-class DeadEnd {
-  constructor(...parts) { this.parts = parts; }
-}
+let latest, drawn = new Choices(), isTyping = false;
 
 function button(textContent, action) {
-  return make("button", {type: "button", textContent, onclick() { action(); update(true); }});
+  return make("button", {type: "button", textContent, onclick() {
+    // The button goes with its message, and would take the keyboard's focus along.
+    (wanted.channel === "commit" ? byId("commit") : document.querySelector("#channel :checked")).focus();
+    act(action);
+  }});
 }
 
-async function typedCommit(choices) {
-  if (!wanted.commit?.trim()) throw new DeadEnd("Any commit that CI has built can be installed. ", link("builds/", "Find one"));
-  const hash = hashIn(wanted.commit);
-  if (!hash) throw new DeadEnd("Give four or more digits of the commit’s hash, or a link to the commit.");
-  const known = [...index.release, ...index.nightly].map(offer => offer.commit);
-  const {commits, isSure, searched} = await commitsLike(hash, known, searches);
-  const further = button("Look further", () => searches++), among = `among the newest ${counted(searched, "build")}`;
-  if (commits.length > 1) {
-    const take = commit => button(commit.slice(0, hash.length + 8), () => byId("commit").value = wanted.commit = commit);
-    throw new DeadEnd(`${hash} is ambiguous. It may be:`, ...commits.flatMap(commit => [" ", take(commit)]));
-  }
-  if (!commits.length) {
-    throw isSure ? new DeadEnd(`No built commit starts with ${hash}.`) : new DeadEnd(`No commit starts with ${hash} ${among}. `, further);
-  }
-  if (!isSure) choices.notes.push([`This is the only match ${among}. `, further]);
-  return commits[0];
-}
+const shelfOf = (folder, {variant, project}) => `${folder}${variant && `${variant}/`}${project}/`;
+const isOf = (offer, wheel) => offer.spelling === wheel.spelling && offer.commit === commitOf(wheel);
 
-async function commitOffers(choices) {
-  const commit = await typedCommit(choices), root = await readJson(`${commit}/index.json`);
-  if (!root) throw new DeadEnd("The index has no wheels for this commit. It may still be building. ", link("builds/", "See every build"));
-  const offers = await offersOf(commit, root, index);
-  const [state, unlisted] = root._held ? ["held", root._held] : ["waiting", root._waiting];
-  const held = unlisted && [`This commit has ${counted(unlisted.length, `${state} file`)}. `, link(`${commit}/#${state}`, "Its page says why.")];
-  if (!offers.length) throw new DeadEnd("This commit has no wheel on offer. ", ...held ?? [link(`${commit}/`, "See its page.")]);
-  if (held) choices.notes.push(held);
-  return offers;
-}
-
-function narrowOffers(choices, channel, offers) {
-  // The config's first project is the preset.
-  const place = offer => index.projects.indexOf(offer.project);
-  offers = [...offers].sort((a, b) => place(a) - place(b) || inOrder(a.project, b.project));
-  offers = choices.narrow("project", offers, {fewestShown: index.projects.length > 1 ? 1 : 2});
-  if (channel === "release") offers = choices.narrow("version", offers);
-  // The default is the preset even beside detection, which only a preview of uv can do.
-  offers.sort((a, b) => b.isDefault - a.isDefault || inOrder(a.variant, b.variant));
-  return choices.narrow("variant", offers, {
-    describe: ({variant, isDefault}) =>
-      [variant || "default", [index.hardware[variant], variant && isDefault && "default"].filter(Boolean).join(" · ")],
-  });
-}
-
-// The wheels that the offers stand for, newest first, each with its offer.
+// The wheels that the offers stand for, newest first, yanked ones too.
 async function wheelsOf(offers, folder) {
-  const listed = await readWheels(folder, index.systems);
-  const offerOf = wheel => offers.find(({spelling, commit}) =>
-    !spelling || (spelling === wheel.spelling && wheel.path.toLowerCase().includes(commit)));
-  const wheels = listed.map(wheel => ({...wheel, offer: offerOf(wheel)}))
-    .filter(wheel => wheel.offer && (wheel.offer.variant !== index.auto || wheel.label));
+  const shelf = shelfOf(folder, offers[0]), listed = await readWheels(shelf, index.systems);
+  const wheels = listed.filter(wheel => (wheel.label || offers[0].variant !== index.auto) && offers.some(offer => !offer.spelling || isOf(offer, wheel)));
   if (!wheels.length) throw new DeadEnd("This build is no longer listed. Reload this page, or ", link(folder, "see what is."));
-  if (wheels.every(wheel => wheel.yanked)) throw new DeadEnd("This build is yanked. ", link(folder, "Its page says why."));
-  return wheels.filter(wheel => !wheel.yanked);
+  return wheels;
 }
 
-// The presets are the commonest machine, and the newest Python of the usual kind.
-function narrowWheels(choices, wheels) {
+// The presets are the commonest machine, and the newest build's newest Python of the usual kind.
+// A yanked machine stays a choice, or its reader would get another's command without a word.
+function narrowWheels(choices, wheels, shelf) {
   const isCommon = wheel => wheel.platform.includes("Linux x86_64"), isUsual = wheel => /^\d.*[^t]$/.test(wheel.python);
-  wheels = choices.narrow("platform", wheels.sort((a, b) => isCommon(b) - isCommon(a) || inOrder(a.platform, b.platform)));
-  wheels = choices.narrow("python", wheels.sort((a, b) => isUsual(b) - isUsual(a) || inOrder(b.python, a.python)));
-  const [{offer, spelling}] = wheels;
-  // A commit's command names no file: the installer takes the newest that fits.
-  if (offer.command === "newest" || offer.variant === index.auto) return wheels.filter(wheel => wheel.spelling === spelling);
-  const newest = wheels.filter(wheel => wheel.offer.commit === offer.commit);
-  return newest.length > 1 ? choices.narrow("file", newest.map(wheel => ({...wheel, file: wheel.filename}))) : newest;
+  const isSameBuild = (a, b) => commitOf(a) === commitOf(b) && versionOf(a.spelling).name === versionOf(b.spelling).name;
+  const describe = own => [undefined, own.every(wheel => wheel.yanked) && "yanked"];
+  const own = choices.narrow("platform", [...wheels].sort((a, b) => isCommon(b) - isCommon(a) || inOrder(a.platform, b.platform)), {describe});
+  const newest = own.find(wheel => !wheel.yanked) ?? own[0];
+  own.sort((a, b) => isUsual(b) - isUsual(a) || inOrder(b.python, a.python));
+  const [chosen] = choices.narrow("python", own, {describe, preset: own.find(wheel => isSameBuild(wheel, newest) && wheel.yanked === newest.yanked)});
+  const fitting = wheels.filter(wheel => !wheel.yanked && runsOnPlatform(wheel.platform, chosen.platform) && runsOnPython(wheel.python, chosen.python));
+  if (!fitting.length) throw new DeadEnd(`The wheel for ${chosen.platform} is yanked: `, ...prose(chosen.yanked), " ", link(shelf, "Its page says why."));
+  const best = fitting.filter(wheel => isSameBuild(wheel, fitting[0]));
+  const closest = best.filter(wheel => wheel.platform === chosen.platform && wheel.python === chosen.python);
+  return closest.length ? closest : best;
+}
+
+// An excluded build gets a command only when the reader insists.
+async function warn(choices, channel, offer, pages) {
+  const isOurs = ({commit, project, variants}) =>
+    commit === offer.commit && (variants ?? [offer.variant]).includes(offer.variant) && (!project || project === offer.project || !index.projects.includes(project));
+  const alerts = pages.flatMap(page => page?._alerts ?? []).filter(isOurs), isPicked = channel === "commit" || wanted.build;
+  const ranges = isPicked ? (await readJson("builds/index.json"))?.excluded_versions ?? [] : [];
+  const exclusions = [
+    ...alerts.filter(alert => isPicked && alert.kind === "excluded").map(alert => alert.text),
+    ...rangesTaking(ranges, offer.full, [offer.project]).map(range => `It is excluded ${aboutRange(range)}`),
+  ];
+  choices.notes.push(...unique([...exclusions, ...alerts.map(alert => alert.text)]).map(prose));
+  if (exclusions.length && !wanted.anyway) throw new DeadEnd("This build is excluded. ", button("Install it anyway", () => wanted.anyway = "yes"));
+  if (exclusions.length) choices.lasting.anyway = "yes";
 }
 
 function fill(line, words) {
@@ -83,26 +58,26 @@ function fill(line, words) {
   return line.replace(/\b[A-Z]+\b/g, name => quoted(words[name]));
 }
 
-function indexOf(channel, variant) {
-  return `${encodeURIComponent(channel).replace("!", "%21")}/${variant && `${variant}/`}`;
-}
-
 async function pick(choices) {
-  const channels = [["release", "Release"], ["nightly", "Nightly"]].filter(([name]) => index[name].length);
-  const withFirstProject = channels.find(([name]) => index[name].some(offer => offer.project === index.projects[0]));
-  const channel = choices.choose("channel", [...channels, ["commit", "Commit"]], 1, withFirstProject);
-  byId("commit-row").hidden = channel !== "commit";
-  const offers = narrowOffers(choices, channel, channel === "commit" ? await commitOffers(choices) : index[channel]);
-  const [{project, variant, version, commit}] = offers;
-  const listing = {release: version, nightly: channel, commit}[channel];
-  const wheels = narrowWheels(choices, await wheelsOf(offers, `${indexOf(listing, variant)}${project}/`));
-  const [{offer, path}] = wheels;
+  const {channel, offers, folder} = await pickOffers(choices), [{project, variant}] = offers, isAuto = variant === index.auto;
+  let wheels = narrowWheels(choices, await wheelsOf(offers, folder), shelfOf(folder, offers[0]));
+  if (!isAuto) wheels = choices.narrow("file", wheels.map(wheel => ({...wheel, file: wheel.filename})), {fewestShown: 2});
   // A nightly is installed from its commit, which keeps it when nightly moves on.
-  const lasting = indexOf(channel === "release" ? version : offer.commit, variant);
-  const isAuto = variant === index.auto;
+  const home = channel === "nightly" ? `${commitOf(wheels[0])}/` : folder;
+  const [page, listed, own] = await Promise.all([frontPage(home), readWheels(shelfOf(home, offers[0]), index.systems), readJson(`${folder}index.json`)]);
+  const offer = page?.offers.find(each => each.project === project && each.variant === variant && isOf(each, wheels[0]));
+  wheels = listed.filter(each => wheels.some(({filename, spelling}) => each.filename === filename && spelling === offer?.spelling));
+  if (!wheels.length) throw new DeadEnd("This build is still being listed. ", button("Try again", () => replies.clear()));
+  const [wheel] = wheels, {platform, python} = wheel;
+  if (channel === "nightly") Object.assign(choices.lasting, {build: offer.commit, version: offer.version, platform, python});
+  if (!choices.rows.has("file")) delete choices.lasting.file;
+  await warn(choices, channel, offer, [page, own]);
   if (isAuto) choices.notes.push(["uv picks one of these wheels for your machine. That is a preview, and pip cannot do it yet."]);
   const line = index.commands[isAuto ? variant : offer.command][choices.choose("installer", isAuto ? [["uv"]] : [["uv"], ["pip"]])];
-  const command = fill(line, {PROJECT: project, PIN: offer.pin ?? project, WHEEL: ADDRESS + path, INDEX: ADDRESS + lasting});
+  // Given a version, uv might prefer another of its wheels, even a yanked one.
+  const hasRival = !isAuto && listed.some(each => each !== wheel && versionOf(each.spelling).full === offer.full && overlap(each, wheel));
+  const pin = `${project}${offer.full.includes("+") ? "==" : "==="}${offer.full}`, url = ADDRESS + wheel.path;
+  const command = fill(line, {PROJECT: project, PIN: hasRival ? url : pin, WHEEL: url, INDEX: `${ADDRESS}${home}${variant && `${variant}/`}`});
   return {command, parts: wheels.flatMap(aboutWheel)};
 }
 
@@ -115,6 +90,7 @@ function aboutWheel({filename, path, size, hashes, "upload-time": time}) {
 
 function show({command = "", parts}) {
   byId("command").textContent = command;
+  byId("command").nextSibling.textContent = "Copy";
   byId("status").replaceChildren(...parts);
 }
 
@@ -126,22 +102,31 @@ async function update(isByReader) {
   const outcome = await pick(choices).catch(error => error instanceof DeadEnd ? error :
     new DeadEnd(`The index could not be read (${error.message}). `, button("Try again", () => replies.clear())));
   if (choices !== latest) return;
-  choices.draw();
+  (drawn = choices).draw();
   show(outcome);
+  byId("all-releases").hidden = listsAll || choices.lasting.channel !== "release";
   byId("result").hidden = !outcome.command;
   byId("notes").replaceChildren(...choices.notes.map(notice));
   byId("picker").ariaBusy = "false";
   if (isByReader) choices.putInAddress();
 }
 
-byId("picker").oninput = ({target}) => {
-  wanted[target.name] = target.value;
-  if (target.name === "project") delete wanted.version;
-  if (!["file", "installer"].includes(target.name)) delete wanted.file;
+// Each change is a step that Back returns from. All of one search's keys are one step.
+function act(change, isKey = false) {
+  const before = JSON.stringify(wanted);
+  change();
+  if (before !== JSON.stringify(wanted) && !(isKey && isTyping)) history.pushState(wanted, "");
+  isTyping = isKey;
   update(true);
-};
+}
+
+// A click, since taking the choice that stands in for a missing one changes no input.
+byId("picker").onclick = ({target}) => { if (target.type === "radio") act(() => want(target.name, target.value, drawn)); };
+byId("commit").oninput = ({target}) => act(() => want("commit", target.value, drawn), true);
 // Enter asks again: the commit may have been built since.
-byId("picker").onsubmit = event => { event.preventDefault(); replies.clear(); update(true); };
-byId("commit").value = wanted.commit ?? "";
+byId("picker").onsubmit = event => { event.preventDefault(); act(() => replies.clear()); };
+byId("all-releases").append(button("Show older releases and pre-releases", () => listsAll = true));
+onpopstate = () => { isTyping = false; recall(); update(false); };
+recall();
 byId("picker").hidden = false;
 update(false);

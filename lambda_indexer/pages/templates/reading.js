@@ -4,6 +4,8 @@ const unique = values => [...new Set(values)];
 const inOrder = (a, b) => a.localeCompare(b, "en", {numeric: true});
 const link = (url, textContent) => make("a", {href: new URL(url, ROOT), textContent});
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+// A reason, with what it has between backticks as code.
+const prose = text => text.split(/`+([^`]+)`+/).map((part, n) => n % 2 ? make("code", {textContent: part}) : part);
 // What was read in the last minute, which is as long as a cache may keep a page.
 const replies = new Map();
 

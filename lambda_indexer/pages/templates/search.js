@@ -1,40 +1,32 @@
-// A walk back through the catalogue's pages, one request a step. It takes their rows as they are.
-const FRONT = `${ROOT}builds/index.html`;
-const pageAt = (url, base) => new URL("index.html", new URL(url, base)).href;
+// What a reader types or pastes to name a build. The picker, the catalogue and the 404 page share it.
+const HASH_FORMS = [
+  /^([0-9a-f]{4,64})$/,
+  // A line of git log.
+  /^(?:[*|\\/ ]+|commit )?([0-9a-f]{7,64})(?:\s|$)/,
+  /\/(?:commits?|changes|tree|blob)\/([0-9a-f]{4,64})(?:$|[/?#.])/,
+  /(?:^|[/=\s])([0-9a-f]{64}|[0-9a-f]{40})(?:$|[/?#&\s])/,
+  /(?:^|[+.-])g(?:it\.?)?([0-9a-f]{7,64})\b/,
+  /\+(?:\w+\.)*?(?!\d+\b)([0-9a-f]{7,64})\b/,
+];
+const PULL_FORMS = [/^(?:pr ?)?#(\d+)$/, /(?:^|\/)(?:pulls?|merge_requests|pull-requests)[/-](\d+)(?:$|[/?#])/];
+// Alone, after its project's name, or in a wheel's name.
+const VERSION_FORMS = [/^(\S+)$/, /^[a-z][\w.-]*(?:\s*===?\s*|\s+)(\S+)$/, /(?:^|\/)[\w.]+-([^-/]+)-[^/]*\.whl$/];
 
-// The rows of a page, with links that hold on any other, and the next page.
-function contentsOf(page, url) {
-  const builds = [...page.querySelectorAll("#builds tbody")], older = page.getElementById("older");
-  for (const each of page.querySelectorAll("#builds a")) each.href = new URL(each.getAttribute("href"), url);
-  return {url, builds, next: older && pageAt(older.getAttribute("href"), url)};
+const folderOfBranch = branch => branch.toLowerCase().replace(/[^a-z0-9.]+/g, "-");
+
+// Text may stand for several things: 2026 is a version, and the start of a hash.
+function queryOf(text) {
+  const words = text.trim().toLowerCase().replaceAll("%2b", "+");
+  const found = forms => forms.map(form => words.match(form)?.[1]).filter(Boolean);
+  const [hash] = found(HASH_FORMS), [pull] = hash ? [] : found(PULL_FORMS);
+  const version = found(VERSION_FORMS).map(versionOf).find(Boolean);
+  const branch = pull ? `pull-${pull}` : words.match(/(?:^|\/)branch\/([a-z0-9.-]+)/)?.[1];
+  return {words, hash, version, isExact: Boolean(branch), branch: branch ?? (hash || version ? undefined : folderOfBranch(words))};
 }
 
-async function readPage(url) {
-  const text = await readText(url);
-  if (text === null) throw new Error("a page is being rewritten");
-  return contentsOf(new DOMParser().parseFromString(text, "text/html"), url);
-}
-
-// Finds the oldest page that starts after a date, by the lists of that month and later ones.
-async function* skipTo(date, front) {
-  const last = front.builds[0].dataset.date.slice(0, 7), day = new Date(`${date.slice(0, 7)}-01`);
-  for (let month; (month = day.toISOString().slice(0, 7)) <= last; day.setUTCMonth(day.getUTCMonth() + 1)) {
-    const url = `${ROOT}builds/${month}/index.json`;
-    const page = (await readJson(url))?.pages.findLast(each => each.start.slice(0, 10) > date);
-    if (page) return pageAt(page.url, url);
-    yield {builds: []};
-  }
-  return front.next;
-}
-
-// Yields each page's contents, from this one or the front on. The last is marked `isLast`.
-async function* pagesFrom(first, {since, until}) {
-  for (let page = first ?? await readPage(FRONT); ; ) {
-    const oldest = page.builds.at(-1)?.dataset.date;
-    const isLast = !page.next || Boolean(since && oldest < since);
-    yield {...page, isLast};
-    if (isLast) return;
-    const skips = page.url === FRONT && until && oldest > until;
-    page = await readPage(skips ? yield* skipTo(until, page) : page.next);
-  }
+// Whether a build of the catalogue is the one that is meant. A hash in a version says which.
+function isMeant({words, hash, version, branch}, build) {
+  const own = versionOf(build.version), goesByVersion = version && own && (!hash || hash === words);
+  return Boolean((hash && build.commit.startsWith(hash)) || (goesByVersion && !compareVersions(version, own))
+    || (branch && folderOfBranch(build.branch ?? "") === branch));
 }

@@ -1,4 +1,4 @@
-// The wheels of a project's page, in the words of `labels.py`. A test holds the two together.
+// The wheels of a project's page, in the words of `captions.py`. A test holds the two together.
 function platformLabel(tag, systems) {
   const plain = tag.replace(/^win32$/, "win_x86")
     .replace(/^(manylinux|musllinux|macosx|ios|android)(?:1|2010|2014|(?:_\d+){1,2})_/, "$1_");
@@ -36,4 +36,24 @@ async function readWheels(folder, systems) {
   const files = (await readJson(`${folder}index.json`))?.files ?? [];
   return files.filter(file => file.filename.endsWith(".whl"))
     .map(file => ({...describeWheel(file, systems), path: file.url.replace(/^(\.\.\/)+/, "")}));
+}
+
+const commitOf = wheel => wheel.path.toLowerCase().match(/[0-9a-f]{64}|[0-9a-f]{40}/)[0];
+
+// Whether a wheel for these Pythons, such as 3.8+ or 3, also runs on that one, such as 3.11.
+function runsOnPython(pythons, python) {
+  const [, minor, ending] = python.match(/^3\.(\d+)(.?)$/) ?? [];
+  return pythons === python || pythons.split(", ").some(each => each === python || (minor && each === "3")
+    || (ending !== "t" && each.endsWith("+") && Number(each.slice(2, -1)) <= Number(minor)));
+}
+
+function runsOnPlatform(platforms, platform) {
+  return platforms === platform || platforms.split(", ").some(each =>
+    [platform, "Any platform"].includes(each) || (each === "macOS universal2" && platform.startsWith("macOS")));
+}
+
+// Whether some machine could take either wheel.
+function overlap(a, b) {
+  const meet = (name, runsOn) => [[a, b], [b, a]].some(([wide, narrow]) => narrow[name].split(", ").some(each => runsOn(wide[name], each)));
+  return meet("platform", runsOnPlatform) && meet("python", runsOnPython);
 }

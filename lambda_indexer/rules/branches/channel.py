@@ -6,6 +6,7 @@ uploaded first is listed.
 
 from collections.abc import Callable, Iterable
 
+from lambda_indexer.rules.branches.held import first_held, held_alerts, newest_held
 from lambda_indexer.rules.branches.names import branch_channel, following_notice
 from lambda_indexer.rules.branches.one_branch import OneBranch, branches_in
 from lambda_indexer.rules.branches.recall import BranchRecall
@@ -21,6 +22,7 @@ class BranchChannel(PooledChannel):
     summary = "The newest builds of one branch."
     moves_on = True
     is_disposable = True
+    names_builds = True
 
     def part_of(self, project: str) -> str:
         return ALL_PROJECTS
@@ -28,9 +30,9 @@ class BranchChannel(PooledChannel):
     def admit(self, facts: CommitFacts, part: str | None = None) -> CommitFacts:
         admitted = [each.admit(facts) for each in self._branches([facts])]
         files = {file.key: file for own in admitted for file in own.files}
-        if not files:
-            return CommitFacts()
-        return CommitFacts(tuple(files[key] for key in sorted(files)), (), admitted[0].main_version)
+        files |= {file.key: file for file in first_held(self.name, facts, self.config)}
+        version = admitted[0].main_version if admitted else None
+        return CommitFacts(tuple(files[key] for key in sorted(files)), (), version)
 
     def select(self, commits: Commits, decisions: Decisions) -> list[Placed]:
         owner = self._owner(commits)
@@ -61,7 +63,12 @@ class BranchChannel(PooledChannel):
             f"Builds of {other} are not listed here, though its name gives the same address."
             for other in others
         )
-        return Extras(notices=[following_notice(owner.branch), *unlisted] if owner else [])
+        return Extras(
+            notices=[following_notice(owner.branch), *unlisted] if owner else [],
+            alerts=held_alerts(
+                commits, self.select(commits, decisions) if newest_held(commits) else ()
+            ),
+        )
 
     def warnings(self, files: Iterable[Placed], commits: Commits) -> set[str]:
         """Warnings for operators if these uploads' branch has the same folder as another."""

@@ -1,4 +1,4 @@
-"""What a branch's channel remembers: each name's newest builds, and its first upload."""
+"""What a branch's channel remembers: each name's newest and first builds, and a held one."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from lambda_indexer.rules.branches.held import HELD_LANE, held_mark, newest_held
 from lambda_indexer.rules.branches.one_branch import OneBranch, branches_in, following
 from lambda_indexer.rules.channels.recall import MOST_WRONG_MARKS, Lane, ReadCommits, Recall
 from lambda_indexer.rules.channels.rolling.channel import ALL_PROJECTS
@@ -23,7 +24,8 @@ class BranchRecall:
     config: Config
 
     def marks(self, commit: str, facts: CommitFacts) -> set[str]:
-        marks = set()
+        held = held_mark(commit, facts)
+        marks = {f"{ALL_PROJECTS}/{HELD_LANE}/{held}"} if held else set()
         for each in self._branches([facts]):
             marks |= each.recall.marks(commit, each.admit(facts))
             first = re.sub("[:.]", "", each.first_upload({commit: facts}))
@@ -31,7 +33,7 @@ class BranchRecall:
         return marks
 
     def is_mark(self, lane: str, name: str) -> bool:
-        if lane.partition("~")[2] == _FIRST_UPLOADS:
+        if _names_commits(lane):
             return commit_of(commit := name.rpartition("~")[2]) == commit
         return self._any_branch.is_mark(lane, name)
 
@@ -40,14 +42,14 @@ class BranchRecall:
             self._search_lane(lane, read, decisions)
 
     def _search_lane(self, lane: Lane, read: ReadCommits, decisions: Decisions) -> None:
-        tag, _, subject = lane.name.partition("~")
+        tag = lane.name.partition("~")[0]
 
         def read_own(commits: Sequence[str]) -> Commits:
             found = read(commits)
             branches = (each for each in self._branches(found.values()) if each.tag == tag)
             return next((each.own(found) for each in branches), {})
 
-        if subject != _FIRST_UPLOADS:
+        if not _names_commits(lane.name):
             return self._any_branch.search([lane], read_own, decisions)
         mark: str | None = ""
         for _ in range(MOST_WRONG_MARKS):
@@ -59,7 +61,7 @@ class BranchRecall:
         return None
 
     def remember(self, commits: Commits, decisions: Decisions) -> Commits:
-        needed: set[str] = set()
+        needed = {newest_held(commits)}
         for each in self._branches(commits.values()):
             needed.update(each.recall.remember(each.own(commits), decisions))
             needed.add(each.first_upload(commits).rpartition("~")[2])
@@ -78,3 +80,8 @@ class BranchRecall:
 
     def _branches(self, commits: Iterable[CommitFacts]) -> list[OneBranch]:
         return branches_in(self.channel, self.config, commits)
+
+
+def _names_commits(lane: str) -> bool:
+    """Whether a lane has one mark for each commit, of which only the first matters."""
+    return lane == HELD_LANE or lane.partition("~")[2] == _FIRST_UPLOADS

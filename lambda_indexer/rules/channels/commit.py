@@ -7,6 +7,7 @@ SHORT_COMMIT = 9
 
 class CommitChannel(Channel):
     summary = "The wheels built from one commit."
+    names_builds = True
 
     @property
     def short_name(self) -> str:

@@ -1,4 +1,4 @@
-"""What the landing page shows of nightly and of the releases.
+"""The builds that a front page names: the landing page, or that of a commit, version or branch.
 
 A channel keeps this in its state, which every upload reads. So it names no file: the picker gets
 those from the project's page.
@@ -9,10 +9,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from msgspec import Struct
+from packaging.version import Version
 
 from lambda_indexer.rules.channels.release.owners import Release
 from lambda_indexer.rules.channels.rolling.slots import Build, Slot
-from lambda_indexer.rules.model.decisions import Decisions
+from lambda_indexer.rules.model.decisions import NO_DECISIONS, Decisions
 from lambda_indexer.rules.model.names import RunsOn
 from lambda_indexer.rules.model.placed import Placed
 from lambda_indexer.rules.placement.reinstall import needs_reinstall
@@ -21,7 +22,7 @@ RELEASES_SHOWN = 10  # a fixed number keeps the landing page's cost constant
 
 
 class Offer(Struct, frozen=True, omit_defaults=True):
-    """The wheels of one variant and full version that are not yanked."""
+    """The wheels of one variant and full version."""
 
     variant: str  # empty for a default that has no name
     version: str
@@ -51,6 +52,17 @@ def of_slots(leaders: Mapping[Slot, Build], decisions: Decisions) -> list[Highli
     return [_highlight(version, files, decisions) for (_, version, _), files in builds.items()]
 
 
+def of_files(files: Iterable[Placed]) -> list[Highlight]:
+    """Every build among these main wheels, newest first, yanked or not."""
+    builds: dict[tuple[str, Version, str], list[tuple[Placed, RunsOn | None]]] = defaultdict(list)
+    times: dict[str, str] = {}
+    for file in files:
+        builds[file.commit, file.name.public, file.name.project].append((file, None))
+        times[file.commit] = max(times.get(file.commit, ""), file.facts.time)
+    order = sorted(builds, key=lambda name: (times[name[0]], name), reverse=True)
+    return [_highlight(str(name[1]), builds[name], NO_DECISIONS) for name in order]
+
+
 def of_releases(newest_first: Iterable[Release], decisions: Decisions) -> list[Highlight]:
     highlights = (
         _highlight(str(release.version), files, decisions)
@@ -63,7 +75,7 @@ def of_releases(newest_first: Iterable[Release], decisions: Decisions) -> list[H
 def _highlight(
     version: str, files: Sequence[tuple[Placed, RunsOn | None]], decisions: Decisions
 ) -> Highlight:
-    """Sum up one build. `files` pairs each file with the slot that it leads, if any."""
+    """Sum up one build, less what is yanked. Each file comes with any slot that it leads."""
     groups: dict[tuple[bool, str, str], list[tuple[Placed, RunsOn | None]]] = defaultdict(list)
     for file, runs_on in files:
         if decisions.yank_reason(file) is None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from lambda_indexer.rules.account.alerts import Alert
 from lambda_indexer.rules.channels.highlights import Highlight
 from lambda_indexer.rules.channels.recall import Recall
 from lambda_indexer.rules.model.decisions import Decisions
@@ -19,6 +20,7 @@ class Extras:
 
     highlights: Sequence[Highlight] = ()  # for the landing page
     notices: Sequence[str] = ()  # for its own front page
+    alerts: Sequence[Alert] = ()  # other than its yanks
     copies: Mapping[str, FileFacts] = field(default_factory=dict)  # a fixed URL's key -> its source
 
 
@@ -34,6 +36,8 @@ class Channel:
     # True for branches' channels: they protect no commit from a prune, and most sweeps skip them.
     is_disposable: ClassVar[bool] = False
     lists_seals: ClassVar[bool] = False  # its pages link to sealed copies, not to uploads
+    names_builds: ClassVar[bool] = False  # its front page does, as it has few
+    has_feed: ClassVar[bool] = False
     spares_for_good: ClassVar[bool] = False  # no prune takes a commit that it has once listed
 
     @property
@@ -55,6 +59,10 @@ class PooledChannel(Channel, ABC):
     @abstractmethod
     def part_of(self, project: str) -> str:
         """The part that holds a project's files."""
+
+    @property
+    def has_several_parts(self) -> bool:
+        return self.part_of("one") != self.part_of("another")
 
     @abstractmethod
     def admit(self, facts: CommitFacts, part: str | None = None) -> CommitFacts:

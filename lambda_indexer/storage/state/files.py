@@ -4,6 +4,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from lambda_indexer.errors import ArchivedError
+from lambda_indexer.rules.channels.kind import PooledChannel
 from lambda_indexer.rules.channels.summaries import Summary
 from lambda_indexer.rules.layout import STATE
 from lambda_indexer.rules.model.decisions import Retirement
@@ -68,6 +69,10 @@ class ChannelState(Struct, frozen=True, omit_defaults=True):
     lacks_marks: bool = False  # some commits were last indexed by format 1
     former: FormerChannel | None = None  # until it is split into parts
 
+    def summaries_in_use(self, channel: PooledChannel) -> dict[str, Summary]:
+        """Those of today's parts. One may be left over from a config with another `project`."""
+        return {p: self.summaries[p] for p in sorted(self.summaries) if channel.part_of(p) == p}
+
 
 class ReindexJob(Struct, frozen=True):
     """The progress of the latest reindex of the whole bucket."""
@@ -87,6 +92,7 @@ class ReindexJob(Struct, frozen=True):
     last_error: str | None = None
     skipped: tuple[str, ...] = ()  # the versions and first few commits that it had to pass over
     is_stopped: bool = False  # it ran without a queue, and was cut off
+    news_since: str = ""  # the start of the first reindex. No earlier upload is news
 
     @property
     def folders_done(self) -> int:
@@ -118,6 +124,15 @@ class RetentionState(Struct, frozen=True):
 
 
 RETENTION_FILE = StateFile(f"{STATE}retention.json", RetentionState())
+
+
+class NewsState(Struct, frozen=True):
+    """What the sweep has told of nightly. That it exists shows that the index sends events."""
+
+    told: frozenset[str] = frozenset()  # the ids of those events, while they are true
+
+
+NEWS_FILE = StateFile(f"{STATE}news.json", NewsState())
 
 
 class _CommitFile(StateFile[CommitState]):

@@ -6,7 +6,7 @@ from typing import Any
 from lambda_indexer.text import printable, size_caption
 
 _SHORT_COMMIT = 12
-_RARE_COLUMNS = ("differs_from_release",)  # shown only if some row has it
+_RARE_COLUMNS = ("differs_from_release", "stale")  # shown only if some row has it
 
 
 def format_reply(reply: Mapping[str, Any]) -> str:

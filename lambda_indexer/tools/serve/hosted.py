@@ -12,10 +12,11 @@ from lambda_indexer.rules.settings import Config
 from lambda_indexer.storage.aws.clients import client
 from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.scheduling import Threads
-from lambda_indexer.tools.bucket import config_in_force, following, stored_config
+from lambda_indexer.tools.bucket import config_in_force, following, handing_on, stored_config
 from lambda_indexer.tools.serve.log import Log
 from lambda_indexer.tools.serve.web import Origin, Web
 from lambda_indexer.tools.tokens.in_bucket import BucketTokens
+from lambda_indexer.tools.webhook import webhook_sender
 
 _TOKENS_KEPT_SECONDS = 5
 
@@ -36,6 +37,7 @@ class Hosted:
         self.origin = Origin(s3, *parse_location(location), redirects)
         self.store = S3Store(s3, self.origin.bucket, self.origin.prefix)
         self.stopping = threading.Event()
+        self._send_events = webhook_sender()
         self._tokens = _KnownTokens(BucketTokens(self.store))
         self._own_etags = Memo[str](OWN_ETAGS_KEPT)
         self._configs: tuple[Config, Mapping[str, Config]] | None = None
@@ -51,7 +53,10 @@ class Hosted:
                 self._configs, self.config = (config, nested), config
                 self.web = Web(self.origin, config, nested, self._tokens)
         scheduler = _UntilStopped(self.stopping)
-        index = Index(self.store, config, scheduler, self.log, own_etags=self._own_etags)
+        send = self._send_events or handing_on(self.store)
+        index = Index(
+            self.store, config, scheduler, self.log, send_events=send, own_etags=self._own_etags
+        )
         return index if self._given else following(index)
 
     def _nested_config(self, folder: str) -> Config:

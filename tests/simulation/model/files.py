@@ -11,6 +11,9 @@ from tests.simulation.model.truth import Rules
 
 def exclusions(decisions, scope, project):
     """The commits and the ranges of a project that are kept out of nightly, or of releases."""
+    if scope is None:  # what is kept out of both
+        one, other = (exclusions(decisions, each, project) for each in ("nightly", "releases"))
+        return [ours & theirs for ours, theirs in zip(one, other, strict=True)]
     own = decisions.get("excluded_from", {}).get(scope, {})
     its = decisions.get("by_project", {}).get(project, {}).get("excluded", {}).get(scope, {})
     return [

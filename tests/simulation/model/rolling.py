@@ -172,7 +172,8 @@ class Rolling(Files):
                 is_newest = not winner or file.commit == winner.commit or rank(file) > rank(winner)
                 if is_newest and (file.runs_on or not any(hides(file, w) for w in leading)):
                     mains.append(file)
-        builds = groups((f for f in followers if f.runs_on), lambda f: (place(f), f.version))
+        harmless = (f for f in followers if f.runs_on or not any(hides(f, w) for w in leading))
+        builds = groups(harmless, lambda f: (place(f), f.version))
         newest = [max(self.offered(same) or same, key=rank) for same in builds]
         return self.with_pinned(
             mains,

@@ -12,7 +12,7 @@ from lambda_indexer.indexing.index import Index
 from lambda_indexer.indexing.page_changes import PageChanges
 from lambda_indexer.pages.links import PageLink, file_links
 from lambda_indexer.pages.plan import FolderPage, Page, ProjectPage
-from lambda_indexer.rules.keys import commit_of, folder_of, root_of
+from lambda_indexer.rules.keys import FEEDS, commit_of, folder_of, root_of
 from lambda_indexer.rules.model.decisions import Decisions
 from lambda_indexer.rules.model.facts import parse_name
 from lambda_indexer.rules.model.names import FileName
@@ -41,7 +41,9 @@ def only_forward_pages(
     changed = [page for page in plan if page.folder in folders]
     verdicts = index.scheduler.each(may_write, changed)
     allowed = {page.folder for page, verdict in zip(changed, verdicts, strict=True) if verdict}
-    puts = {key: page for key, page in changes.puts.items() if folder_of(key) in allowed}
+    puts = {
+        key: page for key, page in changes.puts.items() if folder_of(key) in allowed or key in FEEDS
+    }
     return replace(changes, puts=puts, deletes=())
 
 

@@ -1,6 +1,5 @@
 """A channel's pages, in its own folder and in those of its aliases."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lambda_indexer.errors import ConflictError
@@ -18,7 +17,8 @@ from lambda_indexer.indexing.targets.channel.planning import Listing
 from lambda_indexer.indexing.targets.channel.released import released_marks
 from lambda_indexer.indexing.targets.channel.stored import StoredChannel
 from lambda_indexer.pages.aliases import alias_pages
-from lambda_indexer.pages.plan import Page, plan_folders
+from lambda_indexer.pages.feed import render_feed
+from lambda_indexer.pages.plan import plan_folders
 from lambda_indexer.pages.render import render
 from lambda_indexer.rules.channels.aliases import aliases_of
 from lambda_indexer.rules.channels.kind import PooledChannel
@@ -34,6 +34,7 @@ class PagesPlan:
     marks: list[Change]  # to be put before the pages change
     state: ChannelState  # with the aliases' folders on record
     withheld: list[str]  # the pages that would change, but must wait for a whole reindex
+    has_any: bool
 
 
 class ChannelPages:
@@ -59,7 +60,8 @@ class ChannelPages:
     def plan(self, stored: StoredChannel, state: ChannelState, plan: Listing) -> PagesPlan:
         """Plan the page changes. `plan` covers the parts that were read; `state` covers all."""
         index, channel = self._index, self._channel
-        folders = self._folder_pages(state)
+        summaries = state.summaries_in_use(channel)
+        folders = plan_folders(channel, list(summaries.values()))
         aliased = list(alias_pages(self.aliases, [*plan.pages, *folders]))
         in_use = {root_of(page.folder) for page in aliased}
         if not in_use <= self._alias_folders:
@@ -67,7 +69,9 @@ class ChannelPages:
             raise ConflictError("A new alias folder must be listed before its sources are read.")
         gone = taken_over(index, channel.name, self._alias_folders - in_use)
 
-        planned = {**plan.documents, **render([*folders, *aliased])}
+        entries = (e for name, s in summaries.items() for e in plan.entries.get(name, s.entries))
+        feed = render_feed(channel, tuple(entries))
+        planned = {**plan.documents, **render([*folders, *aliased]), **feed}
         own = {
             key: entry
             for key, entry in self.listing.items()
@@ -84,14 +88,7 @@ class ChannelPages:
         marks = folder_marks(index, stored, in_use)
         marks += released_marks(index, allowed, planned) if channel.spares_for_good else []
         withheld = sorted({*due.puts, *due.deletes} - {*allowed.puts, *allowed.deletes})
-        return PagesPlan(allowed, marks, state, withheld)
-
-    def _folder_pages(self, state: ChannelState) -> Iterable[Page]:
-        # A part may be left over from a config with another `project`.
-        current = [s for name, s in state.summaries.items() if self._channel.part_of(name) == name]
-        outlines = [each for summary in current for each in summary.outlines]
-        notices = [each for summary in current for each in summary.notices]
-        return plan_folders(self._channel, outlines, (), notices)
+        return PagesPlan(allowed, marks, state, withheld, bool(folders))
 
     def _is_in_own_folder(self, key: str) -> bool:
         return key.startswith(f"{self._channel.name}/")

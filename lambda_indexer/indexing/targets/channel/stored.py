@@ -11,6 +11,7 @@ from lambda_indexer.indexing.targets.channel.migration import (
 )
 from lambda_indexer.rules.channels.kind import PooledChannel
 from lambda_indexer.rules.channels.routing import ON_LANDING_PAGE, channel_of_folder
+from lambda_indexer.rules.channels.summaries import Summary
 from lambda_indexer.rules.layout import BRANCH
 from lambda_indexer.rules.model.facts import Commits, merged
 from lambda_indexer.storage.scheduling import together
@@ -39,6 +40,10 @@ class StoredChannel:
         if former:
             return former_commits(self.channel, former)
         return merged(part.value.commits for part in self.parts.values())
+
+    @property
+    def summaries(self) -> Collection[Summary]:
+        return self.state.value.summaries_in_use(self.channel).values()
 
     def known_to(self, part: str) -> Commits:
         """The commits stored for a part: the fallback if a commit's state cannot be read."""

@@ -15,9 +15,11 @@ from lambda_indexer.indexing.targets.channel.pages import ChannelPages, PagesPla
 from lambda_indexer.indexing.targets.channel.parts import PartUpdate
 from lambda_indexer.indexing.targets.channel.planning import Listing, plan_parts
 from lambda_indexer.indexing.targets.channel.siblings import pinned_siblings
+from lambda_indexer.indexing.targets.channel.stale import stale_alerts
 from lambda_indexer.indexing.targets.channel.stored import read_channel
 from lambda_indexer.indexing.variants_files import variants_files_for_channel
 from lambda_indexer.rules.channels.release.channel import VersionChannel
+from lambda_indexer.rules.keys import FEEDS
 from lambda_indexer.rules.model.facts import Commits, names_among
 from lambda_indexer.storage.scheduling import together
 from lambda_indexer.storage.state.files import (
@@ -120,7 +122,10 @@ class ChannelTarget(Target):
         stored, before = self.stored, self.stored.state.value
         listable = self._sealer.listable(self.channel, parts)
         siblings = pinned_siblings(self._index, self.channel, parts, sources.decisions)
-        listed = self.listed = plan_parts(self.channel, listable, sources.decisions, siblings)
+        stale = stale_alerts(self._index, self.channel, parts, sources)
+        listed = self.listed = plan_parts(
+            self.channel, listable, sources.decisions, siblings, stale
+        )
         state = replace(
             before,
             summaries=before.summaries | listed.summaries,
@@ -184,8 +189,8 @@ class ChannelTarget(Target):
         return [save for save in saves if save.differs or confirms]
 
     def _may_save_with_pages(self, state: ChannelState, pages: PagesPlan, listed: Listing) -> bool:
-        """Whether state and pages may be written at once: only projects and summaries change."""
+        """Whether state and pages may be written at once: no folder's page changes."""
         before = self.stored.state
         is_plain = replace(state, summaries=before.value.summaries) == before.value
-        only_projects = pages.changes.puts.keys() <= listed.documents.keys()
+        only_projects = pages.changes.puts.keys() - FEEDS <= listed.documents.keys()
         return before.is_intact and is_plain and only_projects and not pages.changes.deletes

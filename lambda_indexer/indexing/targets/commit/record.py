@@ -9,6 +9,8 @@ from lambda_indexer.indexing.changes import Change, Changes, PutOnce, Save
 from lambda_indexer.indexing.index import Index
 from lambda_indexer.indexing.invalidation import Invalidate
 from lambda_indexer.indexing.marks import DeleteMark, EnsureMark, missing_marks
+from lambda_indexer.indexing.news.notes import Note, Notes
+from lambda_indexer.indexing.news.uploads import upload_events
 from lambda_indexer.indexing.page_changes import list_folders
 from lambda_indexer.indexing.sources import Sources
 from lambda_indexer.indexing.targets import Stage, Target
@@ -18,7 +20,7 @@ from lambda_indexer.indexing.targets.commit.seals import SealsPlan
 from lambda_indexer.indexing.targets.commit.stale import stale_keys
 from lambda_indexer.indexing.targets.commit.state import next_state
 from lambda_indexer.rules.files.kinds import is_built
-from lambda_indexer.rules.keys import METADATA_SUFFIX
+from lambda_indexer.rules.keys import METADATA_SUFFIX, commit_of, root_of
 from lambda_indexer.storage.state.documents import Versioned
 from lambda_indexer.storage.state.files import MARKS, CommitState, commit_file, emptied_key
 from lambda_indexer.storage.store import Entry
@@ -55,7 +57,9 @@ class CommitRecord(Target):
         """A preview hashes no file unless `reread` is set, so its plan must not be applied."""
         self._index, self.name = index, commit
         self._spellings, self._event_keys = frozenset(folder_spellings), event_keys
-        self._has_expired = has_expired
+        self._has_expired, self._is_preview = has_expired, is_preview
+        self._has_event = any(commit_of(root_of(key)) == commit for key in event_keys)
+        self.notes = Notes()
         self.reader = FileReader(index, reread=reread, hashes=reread or not is_preview)
         self._seal_check = SealCheck(index, reread=reread, hashes=reread or not is_preview)
         self.expects_seals = False  # a channel has just copied a file of it
@@ -90,7 +94,7 @@ class CommitRecord(Target):
         trial = 1 if len(puts) > _PUTS_WORTH_A_TRIAL else 0
         return Changes(
             puts[:trial],
-            puts[trial:],
+            [*puts[trial:], *self._notes(self.planned)],
             *sealing,
             self._invalidation(old, state),
             [Save(commit_file(self.name), before, state)] if before.differs_from(state) else [],
@@ -106,6 +110,14 @@ class CommitRecord(Target):
         if self._before.damage:
             folders.add(self.name.upper())
         return list_folders(self._index, folders)
+
+    def _notes(self, record: Record) -> list[Note]:
+        if self._is_preview:
+            return []
+        change = (record.before, record.state, record.listing)
+        return self.notes.of(
+            upload_events(self._index, self.name, *change, has_event=self._has_event)
+        )
 
     def _may_have_seals(self, state: CommitState) -> bool:
         """False for a nightly, which is spared the listing of its seals."""

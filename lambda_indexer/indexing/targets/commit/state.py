@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from lambda_indexer.indexing.follow_up import follow_up_marks
 from lambda_indexer.indexing.index import Index
 from lambda_indexer.indexing.targets.commit.stale import next_expired
+from lambda_indexer.rules.account.commit import time_of_commit
 from lambda_indexer.rules.branches.slot_marks import slot_marks
-from lambda_indexer.rules.catalogue import catalogue_time
 from lambda_indexer.rules.channels.release.builders import sdist_marks
+from lambda_indexer.rules.channels.rolling.stale import built_marks
 from lambda_indexer.rules.channels.routing import (
     ON_LANDING_PAGE,
     channel_named,
@@ -53,6 +54,8 @@ def next_state(
 
     marks = _channel_marks(facts, commit, channels, config)
     marks |= slot_marks(commit, marks)
+    if NIGHTLY in channels:
+        marks |= built_marks(commit, index.channel(NIGHTLY).admit(facts), config)
     marks |= pin_marks(commit, files, channels, config)
     marks |= sdist_marks(commit, files)
     marks |= follow_up_marks(commit, files, listing)
@@ -70,7 +73,7 @@ def next_state(
         projects=old.projects | {name.project for name in names_among(keys)},
         folder_spellings=old.folder_spellings | {root_of(file.key) for file in files} - {commit},
         dropped_marks=old.dropped_marks | had - marks,
-        catalogue_times=old.catalogue_times.union(filter(None, [catalogue_time(files)])),
+        catalogue_times=old.catalogue_times.union(filter(None, [time_of_commit(files)])),
         has_lost_files=old.has_lost_files or not set(old.files) <= set(files),
         expired=next_expired(old, files, has_expired=has_expired),
     )

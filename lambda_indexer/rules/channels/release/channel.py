@@ -88,6 +88,7 @@ class VersionChannel(ReleaseChannel):
 
     summary = "The wheels of release {name}."
     spares_for_good = True
+    names_builds = True
 
     @property
     def state_name(self) -> str:
@@ -124,6 +125,7 @@ class VersionChannel(ReleaseChannel):
 
 class StableChannel(ReleaseChannel):
     summary = "Every release, without pre-releases."
+    has_feed = True
 
     def takes(self, version: Version) -> bool:
         return not version.is_prerelease

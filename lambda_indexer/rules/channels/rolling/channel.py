@@ -42,6 +42,7 @@ class RollingChannel(PooledChannel):
     summary = "The newest development builds."
     exclusion_scope: ClassVar[str | None] = NIGHTLY
     moves_on = True
+    has_feed = True
 
     def contest(self, commits: Commits, decisions: Decisions) -> Contest:
         return contest(commits, self.config, decisions, self.exclusion_scope)

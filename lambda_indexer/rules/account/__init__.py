@@ -1,0 +1,1 @@
+"""What there is to tell of a build. Every page, feed and event takes its words from here."""
