@@ -208,7 +208,7 @@ run "every_option" {
     key_prefix       = "pip/wheels"
     forbid_overwrite = true
     function         = { batch_size = 50 }
-    alarms           = { emails = ["ops@example.com"], nightly_lag_hours = 2, download_gb_per_day = 0 }
+    alarms           = { emails = ["ops@example.com"], nightly_lag_hours = 2, nightly_silent_days = 2, download_gb_per_day = 0 }
     cloudfront       = { domain = "wheels.example.com", certificate_arn = "arn:aws:acm:us-east-1:123456789012:certificate/1" }
     oidc = {
       github    = { subjects = ["repo:acme/app:ref:refs/heads/main"], create_provider = true }
@@ -239,6 +239,11 @@ run "every_option" {
   assert {
     condition     = aws_cloudwatch_metric_alarm.index["nightly-stuck"].threshold == 7200 && aws_sns_topic_subscription.email["ops@example.com"].protocol == "email"
     error_message = "The alarms must follow their settings."
+  }
+
+  assert {
+    condition     = aws_cloudwatch_metric_alarm.index["nightly-stopped"].threshold == 172800 && local.environment.WHEEL_INDEX_SILENT_DAYS == "2"
+    error_message = "The alarm and the event of a nightly that has stopped must come after the same time."
   }
 
   assert {

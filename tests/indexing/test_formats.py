@@ -6,12 +6,12 @@ from msgspec.structs import replace
 from lambda_indexer.rules.layout import STATE
 from lambda_indexer.storage.inspection import bare_facts
 from lambda_indexer.storage.state.files import commit_file
-from tests.support.builds import A, B, C, commit, dev, labelled, whl
+from tests.support.builds import A, B, C, commit, dev, labelled, wheel_for, whl
 from tests.support.stored import opened
 from tests.support.world import World
 
 
-@pytest.fixture(params=["format_1", "format_2"])
+@pytest.fixture(params=["format_1", "format_2", "format_3"])
 def world(request):
     return opened(request.param)
 
@@ -46,14 +46,19 @@ def test_nightly_still_knows_what_it_let_go(world):
     assert world.offered("nightly") == {f"{commit(30)}/{whl('0.1.dev3+g0000000')}"}
 
 
-def test_what_format_2_added_still_holds():
-    world, release = opened("format_2"), f"{B}/{whl('1.0')}"
+@pytest.mark.parametrize("name", ["format_2", "format_3"])
+def test_what_format_2_added_still_holds(name):
+    world, release = opened(name), f"{B}/{whl('1.0')}"
     first_upload = world.json(f"{STATE}commits/{B}.json")["data"]["files"][-1]["uploaded"]
     world.do("reindex")
-    assert world.offered("stable/auto") == {
-        release,
-        *(labelled(release, x) for x in ("cu130", "null")),
-    }
+    assert (
+        world.offered("1.0/auto")
+        == world.offered("stable/auto")
+        == {
+            release,
+            *(labelled(release, x) for x in ("cu130", "null")),
+        }
+    )
     assert world.json("lts/vllm/index.json")["files"][0]["upload-time"] == first_upload
     assert first_upload < world.store.head(release).entry.modified
     assert world.json("1.0/triton/index.json")["files"][0]["hashes"] == {"sha256": "a" * 64}
@@ -62,6 +67,19 @@ def test_what_format_2_added_still_holds():
     assert status["pinned"] == {commit(2): "for a paper"}
     assert list(status["excluded_from"]["nightly"]["commits"]) == [commit(4)]
     assert [each["commit"] for each in status["retention"]["went"]] == [commit(7)]
+
+
+def test_what_format_3_added_still_holds():
+    world, key = opened("format_3"), f"{commit('r')}/{whl('2.0')}"
+    world.events = []
+    world.do("reindex")
+    file = next(f for f in world.json("2.0/vllm/index.json")["files"] if "cpu" not in f["filename"])
+    assert world.read(file["url"].removeprefix("../../")) == wheel_for(key) != world.read(key)
+    assert file["yanked"] == "leaks"
+    assert "is held" in world.json("branch/pull-7/index.json")["_notices"][0]
+    assert world.events == []
+    world.do("sweep")
+    assert [each.commit for each in world.events if each.type == "build.listed"] == [commit(50)]
 
 
 @pytest.mark.parametrize(("version", "owner"), [("1.0", A), ("1.1", B)])

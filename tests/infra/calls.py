@@ -60,7 +60,7 @@ def _calls(request, region, service):
     if request.headers.get("X-Amz-Target") == "AWSEvents.PutEvents":
         bus = f"arn:aws:events:{region}:{ACCOUNT}:event-bus/default"
         sources = {entry["Source"] for entry in _json_of(request)["Entries"]}
-        return [Call("events:PutEvents", bus, (("events:source", each),)) for each in sources]
+        return [Call("events:PutEvents", bus, (("events:source", (each,)),)) for each in sources]
     if request.method == "POST" and (match := _INVALIDATION.fullmatch(path)):
         return [Call("cloudfront:CreateInvalidation", distribution_arn(match[1]))]
     return [Call(f"{service}:unknown {request.method}", request.environ["RAW_URI"])]

@@ -10,7 +10,7 @@ from tests.support.builds import A, dev, whl
 
 FOLDERS = [
     *("", "?channel=commit&commit=0000", "nightly/", "stable/vllm/", "builds/", "missing/"),
-    *(f"{NEWEST}/", f"{NEWEST}/cpu/vllm/", "branch/pull-123/"),
+    *(f"{NEWEST}/", f"{NEWEST}/cpu/vllm/", "branch/pull-123/", "branch/", "0.11.2/"),
 ]
 
 
@@ -152,7 +152,7 @@ def top(shown):
         (f"{A}/cpu/vllm/", "This commit has no wheels here", "Every build", "builds/"),
         ("nightly/cu12/", "nightly is here, but it has no cu12", "cu129", "nightly/cu129/"),
         ("branch/pull-123/cpu/", "it has no cpu", "its page", "branch/pull-123/"),
-        (f"{NEWEST[:8]}/", "short hash", "Look it up", f"?channel=commit&commit={NEWEST[:8]}"),
+        (f"{NEWEST[:8]}/", "short hash", "Look it up", f"?commit={NEWEST[:8]}"),
         ("a/b/c/d/", "", "Install a build", ""),
     ],
     ids=["unbuilt", "variant", "branch", "short", "deep"],

@@ -189,3 +189,39 @@ def test_the_picker_looks_further_for_the_short_hash_of_an_old_build(visit, site
     assert f"/{COMMITS[40]}/" in pick(page)
     assert f"/{COMMITS[9]}/" in pick(page, commit=COMMITS[9][:4])
     assert "the only match among the newest 60 builds" in page.inner_text("#notes")
+
+
+def test_the_rows_of_an_excluded_range_are_marked_on_any_page(visit, site):
+    page = visit(f"{site}/builds/?state=excluded&until={day(COUNT - 9)}")
+    assert listed(page) == [OLDEST - 1, OLDEST]
+    expect(row(page, OLDEST)).to_contain_text("excluded from nightly, as are all of <1.0.dev3")
+
+
+def test_a_pre_release_in_an_excluded_range_has_no_link_to_its_channel(visit, world):
+    for n in (1, 2):
+        world.upload(f"{commit(n)}/{whl(f'1.0rc{n}')}")
+    world.do("exclude", versions="==1.0rc1")
+    with static_site(world) as url:
+        expect(visit(f"{url}/builds/").locator(".channel")).to_have_text(["1.0rc2/"])
+
+
+def test_a_variants_filter_leads_to_that_variants_command(visit, site):
+    page = visit(f"{site}/builds/?variant=cpu")
+    page.get_by_role("link", name=COMMITS[CPU][:9]).click()
+    expect(page.locator(".run code").first).to_contain_text(f"/{COMMITS[CPU]}/cpu/")
+
+
+def test_back_returns_to_the_same_place_and_to_the_earlier_filter(visit, site):
+    page = visit(f"{site}/builds/")
+    listed(page)
+    page.get_by_role("button", name="Older builds").click()
+    rows, far = listed(page), page.get_by_role("link", name=COMMITS[70][:9])
+    far.click()
+    page.wait_for_url(f"{site}/{COMMITS[70]}/")
+    page.go_back()
+    assert listed(page) == rows
+    expect(far).to_be_in_viewport()
+    page.select_option('[name="state"]', "held")
+    page.go_back()
+    expect(page.locator('[name="state"]')).to_have_value("")
+    assert listed(page) == rows

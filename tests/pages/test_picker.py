@@ -165,6 +165,7 @@ def test_an_ambiguous_hash_offers_each_commit(visit, world):
         assert "abcd is ambiguous" in page.inner_text("#status")
         page.get_by_role("button", name=twins[0][:12]).click()
         assert f"/{twins[0]}/" in pick(page)
+        expect(page.locator("#commit")).to_be_focused()
 
 
 def test_each_machine_gets_its_own_newest_nightly_and_two_os_levels_are_a_choice(visit, world):

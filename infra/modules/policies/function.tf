@@ -19,7 +19,7 @@ locals {
     Prune      = { Action = ["s3:DeleteObject"], Resource = var.allow_prune ? concat(local.commit_uploads, formatlist("%s/*%s", local.root, var.suffixes), local.derived) : [] }
     Invalidate = { Action = ["cloudfront:CreateInvalidation"], Resource = compact([var.distribution_arn]) }
     Log        = { Action = ["logs:CreateLogStream", "logs:PutLogEvents"], Resource = ["${var.log_group_arn}:*"] }
-    Announce   = { Action = ["events:PutEvents"], Resource = [var.event_bus_arn], Condition = { StringEquals = { "events:source" = var.event_source } } }
+    Announce   = { Action = ["events:PutEvents"], Resource = [var.event_bus_arn], Condition = { "ForAllValues:StringEquals" = { "events:source" = var.event_source } } }
     UseQueues = {
       Action   = ["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage", "sqs:SendMessage"]
       Resource = var.queue_arns

@@ -24,11 +24,14 @@ UNLABELLED = f"{A}/cu118/{whl('1.0', ANY)}"
 LABELLED = f"{A}/{whl('1.0+cpu', ANY)}"
 NIGHTLY = dev(2, tag=ANY)
 FIXED = f"{B}/cu121/{whl('2.0.dev', ANY)}"
+# The second fits only this Python, and an installer prefers it.
+TWINS = [f"{commit(5)}/{whl('0.5', tag)}" for tag in (ANY, f"py3{sys.version_info.minor}-none-any")]
+CANDIDATE = f"{commit(5)}/{whl('0.6.dev0', ANY)}"
 COMPANION = f"{A}/{whl('3.0+cpu', ANY, 'torch')}"
 INSTALLERS = pytest.mark.parametrize("installer", ["pip", "uv"])
 
 
-def upload(world, key, *requirements):
+def upload(world, key, *requirements, **metadata):
     filename = key.rpartition("/")[2]
     project, version = filename.split("-")[:2]
     lines = ["Metadata-Version: 2.1", f"Name: {project}", f"Version: {version}"]
@@ -38,7 +41,7 @@ def upload(world, key, *requirements):
         f"{project}.origin": key.encode(),
         f"{project}-{version}.dist-info/METADATA": "\n".join([*lines, ""]).encode(),
     }
-    world.upload(key, sample_wheel(filename, files=files))
+    world.upload(key, sample_wheel(filename, files=files), **metadata)
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +64,8 @@ def bucket():
     upload(world, f"{A}/cu118/{whl('1.0+cu118', 'py2-none-any')}")
     upload(world, LABELLED, "torch==3.0+cpu")
     upload(world, COMPANION)
+    for key in (*TWINS, CANDIDATE):
+        upload(world, key, "torch", branch="try")
     return world
 
 
@@ -119,11 +124,14 @@ def test_the_main_index_wins_against_the_obvious_line(site, paste):
         ({"version": "1.0", "variant": "cpu"}, LABELLED),
         ({"channel": "nightly"}, NIGHTLY),
         ({"channel": "commit", "commit": commit(1), "variant": "cu129"}, dev(1, tag=ANY)),
+        ({"commit": commit(5), "version": "0.5", "python": "3"}, TWINS[0]),
+        ({"commit": commit(5)}, CANDIDATE),
     ],
-    ids=["default", "epoch", "labelled", "nightly", "commit"],
+    ids=["default", "epoch", "labelled", "nightly", "commit", "twin", "two versions"],
 )
 def test_the_picker_installs_that_build(page, site, paste, installer, choices, expected):
     origins = paste(picked(page, site, **choices, installer=installer))
+    assert page.inner_text("#status a") == expected.rpartition("/")[2]
     torch = COMPANION if expected == LABELLED else f"{MAIN}/{whl('2.0', ANY, 'torch')}"
     assert origins == {"vllm": expected, "torch": torch}
 
@@ -159,12 +167,12 @@ def test_the_lines_of_a_channel_page_need_no_javascript(page, site, paste, insta
 
 @INSTALLERS
 @pytest.mark.parametrize(
-    "choices",
-    [{"channel": "nightly"}, {"channel": "commit", "commit": NIGHTLY[:7]}],
-    ids=["exact", "newest"],
+    ("choices", "expected"),
+    [({"channel": "nightly"}, NIGHTLY), ({"version": "0.5", "python": "3"}, TWINS[0])],
+    ids=["by pin", "by address"],
 )
 def test_without_its_token_a_line_fails_and_with_netrc_it_works(
-    page, bucket, site, paste, tmp_path, installer, choices
+    page, bucket, site, paste, tmp_path, installer, choices, expected
 ):
     line = picked(page, site, **choices, installer=installer)
     with static_site(bucket, token="s3cret") as private:
@@ -173,4 +181,4 @@ def test_without_its_token_a_line_fails_and_with_netrc_it_works(
             paste(line)
         assert paste("true") == {}
         (tmp_path / ".netrc").write_text("machine 127.0.0.1 login NAME password s3cret\n")
-        assert paste(line)["vllm"] == NIGHTLY
+        assert paste(line)["vllm"] == expected
