@@ -83,6 +83,7 @@ def test_head_gives_the_length_and_no_body(index):
 @pytest.mark.parametrize(
     ("asked", "start", "end"),
     [("1-3", 1, 4), ("5-", 5, len(LARGE)), ("-7", len(LARGE) - 7, len(LARGE)), ("0-0", 0, 1)],
+    ids=["middle", "rest", "last", "first"],
 )
 def test_a_range(index, asked, start, end):
     reply = index.ask(NIGHTLY, range=f"bytes={asked}")
