@@ -33,6 +33,14 @@ class BusyKeyError(StoreError):
     """The store refuses another write to a key so soon after the last, as R2 does for a second."""
 
 
+class PartlySentError(StoreError):
+    """Of some events, only those with these ids are still to be sent."""
+
+    def __init__(self, message: str, ids: Iterable[str]) -> None:
+        super().__init__(message)
+        self.ids = frozenset(ids)
+
+
 class ConflictError(WheelIndexError):
     """An object changed since it was read. Reading again resolves it."""
 

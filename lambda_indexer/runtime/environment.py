@@ -14,7 +14,7 @@ from lambda_indexer.operations.services import SILENT_DAYS, Services
 from lambda_indexer.rules.keys import as_prefix
 from lambda_indexer.storage.aws import cdn
 from lambda_indexer.storage.aws.clients import client
-from lambda_indexer.storage.aws.event_bus import put_events
+from lambda_indexer.storage.aws.event_bus import bus_sender
 from lambda_indexer.storage.aws.queue import SqsQueue
 from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.scheduling import Threads
@@ -90,7 +90,7 @@ def _queue(url: str) -> SqsQueue | None:
 
 @cache
 def _sender(source: str) -> Sender | None:
-    return Sender(partial(put_events, source)) if source else None
+    return bus_sender(source) if source else None
 
 
 def _days(text: str) -> float:

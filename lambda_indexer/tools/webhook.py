@@ -9,9 +9,10 @@ from msgspec import json
 
 from lambda_indexer.errors import ConfigError, StoreError
 from lambda_indexer.rules.account.events import Event
-from lambda_indexer.storage.sending import TIMEOUT_SECONDS, Sender
+from lambda_indexer.storage.sending import TIMEOUT_SECONDS, Refusals, Sender
 
 _URL, _TOKEN = "WHEEL_INDEX_WEBHOOK_URL", "WHEEL_INDEX_WEBHOOK_TOKEN"
+_ABOUT_THE_EVENT = (400, 409, 413, 422, 500)  # after these, the next may still be taken
 
 
 def webhook_sender() -> Sender | None:
@@ -29,11 +30,15 @@ def webhook_sender() -> Sender | None:
     return Sender(partial(_post, pool, url))
 
 
-def _post(pool: urllib3.PoolManager, url: str, events: Sequence[Event]) -> None:
-    for event in events:
-        try:
-            reply = pool.request("POST", url, json.encode(event), redirect=False)
-        except urllib3.exceptions.HTTPError as error:
-            raise StoreError(f"The webhook cannot be reached: {type(error).__name__}.") from None
-        if not 200 <= reply.status < 300:
-            raise StoreError(f"The webhook answered {reply.status}.")
+def _post(pool: urllib3.PoolManager, url: str, events: Sequence[Event]) -> Refusals:
+    (event,) = events
+    try:
+        status = pool.request("POST", url, json.encode(event), redirect=False).status
+    except urllib3.exceptions.HTTPError as error:
+        raise StoreError(f"The webhook cannot be reached: {type(error).__name__}.") from None
+    if 200 <= status < 300:
+        return {}
+    why = f"The webhook answered {status}."
+    if status in _ABOUT_THE_EVENT:
+        return {event.id: why}
+    raise StoreError(why)

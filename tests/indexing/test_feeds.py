@@ -1,6 +1,7 @@
 """The Atom feeds, read with feedparser."""
 
 import feedparser
+import pytest
 
 from tests.support.builds import ARM, A, B, commit, dev, whl
 
@@ -56,6 +57,26 @@ def test_stable_has_every_release_with_its_yank(world):
     assert entries[-1].title == "vllm 1.0 (has yanked files)"
     assert entries[-1].summary_detail.type == "text/plain"
     assert entries[-1].summary.endswith("vllm 1.0 is yanked: bad <b>nccl</b> & ]]>")
+
+
+@pytest.mark.parametrize("subject", [{"version": "1.0"}, {"commit": A}])
+def test_a_yank_updates_its_entry_and_no_other(world, subject):
+    def updated():
+        feed = read(world, "stable")
+        return [each.updated for each in (feed.feed, *feed.entries)]
+
+    world.upload(f"{A}/{whl('1.0')}"), world.upload(f"{B}/{whl('1.1')}")
+    before = updated()
+    world.clock.advance(days=3)
+    world.do("yank", **subject)
+    whole, other, yanked = updated()
+    assert whole == yanked > other == before[1]
+    world.clock.advance(days=1)
+    assert not world.do("yank", **subject)["changed"]
+    assert updated() == [whole, other, yanked]
+    world.assert_equals_fresh_reindex()
+    world.do("unyank", **subject)
+    assert updated() == before
 
 
 def test_a_new_address_changes_the_links_and_no_entrys_id(world):

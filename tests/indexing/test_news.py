@@ -6,6 +6,7 @@ import pytest
 
 from lambda_indexer.errors import ConflictError, StoreError
 from lambda_indexer.indexing.news.owed import send_owed
+from lambda_indexer.storage.sending import Sender
 from tests.support.builds import ARM, A, B, commit, dev, wheel_for, whl
 from tests.support.world import World
 
@@ -123,6 +124,71 @@ def test_a_bucket_that_is_taken_over_has_no_news():
     world.put(dev(1)), world.put(RELEASE)
     world.do("reindex")
     assert (world.offered("stable"), told(world)) == ({RELEASE}, [])
+
+
+@pytest.mark.parametrize("past", ["taken over", "state lost"])
+def test_an_event_under_an_old_commit_announces_only_its_own_file(past):
+    world, cpu, late = World(), f"{A}/{whl('1.0+cpu')}", f"{A}/{whl('1.0', ARM)}"
+
+    def forget():
+        for key in [key for key in world.store.objects if key.startswith("_state/commits/")]:
+            del world.store.objects[key]
+
+    for key in (RELEASE, cpu):
+        world.put(key) if past == "taken over" else world.upload(key)
+    world.clock.advance(days=400 if past == "taken over" else 2)
+    world.events = []
+    forget(), world.delete(cpu)
+    assert told(world) == []
+    forget(), world.upload(late)
+    assert {(e.type, e.files) for e in world.events} == {("build.listed", (whl("1.0", ARM),))}
+
+
+def test_a_reindex_of_one_commit_before_any_other_has_no_news():
+    world = World()
+    world.events = []
+    world.put(RELEASE)
+    world.clock.advance(days=10)
+    world.do("reindex", commit=A)
+    assert told(world) == []
+
+
+def test_a_receiver_that_takes_a_few_at_a_time_gets_each_event_once(world):
+    taken, room = [], []
+
+    def request(events):
+        if not room:
+            raise StoreError("429")
+        taken.append(events[0].id), room.pop()
+        return {}
+
+    world.on_send = Sender(request)
+    world.notify(*(world.put(f"{A}/{whl(v)}") for v in ("1.0", "1.0+cpu", "1.0+cu118")))
+    for _ in range(4):
+        room[:] = range(3)
+        send_owed(world.index)
+    assert (len(taken), len(set(taken)), notes(world)) == (10, 10, [])
+
+
+def test_events_that_are_always_refused_block_no_others(world):
+    taken, is_up = set(), False
+
+    def request(events):
+        (event,) = events
+        if not is_up or event.listed_in == "commit" or event.commit != commit(5):
+            return {event.id: "400"}
+        taken.add(event.listed_in)
+        return {}
+
+    world.on_send = Sender(request)
+    for n in range(1, 6):
+        world.clock.advance(minutes=1)
+        world.upload(dev(n))
+    is_up = True
+    for _ in range(20):
+        world.clock.advance(hours=1)
+        send_owed(world.index)
+    assert (taken, len(notes(world))) == ({"nightly"}, 5)
 
 
 @pytest.mark.parametrize("action", ["sweep", "reindex"])

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from lambda_indexer.operations.dispatch import run_action
-from tests.support.builds import ARM, commit, dev
+from tests.support.builds import ARM, commit, dev, whl
 from tests.support.world import World
 
 
@@ -86,12 +86,34 @@ def test_time_alone_changes_no_page_but_a_silent_week_is_told_of(world):
     assert sweep(world)[:2] == ([], 0)
     world.clock.advance(days=2)
     assert sweep(world) == (["nightly.stopped"], 0, pytest.approx(8 * 86400, abs=60))
-    assert "no new build since vllm 0.1.dev2" in world.do("status")["warnings"][0]
+    assert "no new build of vllm since 0.1.dev2" in world.do("status")["warnings"][0]
     assert sweep(world)[0] == []
     assert world.pages() == pages
     assert (
         run_action(replace(world.services, silent_days=0), {"action": "status"})["warnings"] == []
     )
+
+
+@pytest.mark.parametrize("project", [["vllm", "kern"], None])
+def test_a_project_that_builds_hides_no_other_that_has_stopped(world, project):
+    world.configure(project=project)
+    world.do("reindex")
+    build(world, 1, "")
+    world.clock.advance(days=8)
+    world.upload(f"{commit(2)}/{whl('0.1.dev2', project='kern')}")
+    assert sweep(world) == (["nightly.stopped"], 0, pytest.approx(8 * 86400, abs=60))
+    assert world.events[0].project == "vllm"
+    world.do("exclude", project="vllm", versions=">=0.dev0", channel="nightly")
+    assert sweep(world) == ([], 0, pytest.approx(0, abs=60))
+
+
+@pytest.mark.parametrize("action", ["exclude", "yank"])
+def test_no_slot_misses_a_build_that_an_operator_took_out(world, action):
+    build(world, 1, "", "cpu"), build(world, 2, "", "cpu")
+    world.do(action, commit=commit(2))
+    build(world, 3, "", days=4)
+    assert stale(world) == []
+    world.assert_equals_fresh_reindex()
 
 
 def test_an_index_with_no_nightly_has_not_stopped(world):

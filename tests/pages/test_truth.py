@@ -35,6 +35,32 @@ def test_so_does_a_version_in_an_excluded_range(visit, world, url):
     assert pick(page) == ""
     assert "too slow" in page.inner_text("#notes")
     assert f"/{commit(2)}/" in pick(page, commit=commit(2))
+    page.goto(f"{url}/{commit(1)}/")
+    expect(page.locator(".alert")).to_have_text(
+        "It is excluded from nightly and releases, as are all of <0.1.dev2: too slow"
+    )
+    page.goto(f"{url}/{commit(2)}/", wait_until="networkidle")
+    expect(page.locator(".alert")).to_have_count(0)
+    script = world.read(f"{commit(1)}/index.html").partition(b"<script>")[2]
+    assert b"<" not in script.partition(b"</script>")[0]
+
+
+def test_a_search_for_a_variant_that_the_build_lacks_says_so(visit, world, url):
+    world.upload(f"{A}/{whl('1.1')}")
+    page = visit(f"{url}/")
+    pick(page, commit="vllm 1.1+cpu")
+    assert "1.1+cpu is not on offer here, so this is for cu129" in page.inner_text("#notes")
+
+
+def test_a_shared_nightly_keeps_its_build_for_another_machine(visit, world, url):
+    world.upload(dev(1)), world.upload(dev(1, tag=ARM))
+    page = visit(f"{url}/")
+    pick(page, installer="pip")
+    world.upload(dev(2)), world.upload(dev(2, tag=ARM))
+    page = visit(page.url)
+    assert f"/{commit(1)}/" in pick(page, platform="Linux aarch64")
+    page.get_by_role("button", name="Take the newest").click()
+    assert f"/{commit(2)}/" in pick(page)
 
 
 def test_a_yanked_machine_or_variant_stays_the_preset_and_says_why(visit, world, url):

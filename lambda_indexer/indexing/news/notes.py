@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec import json
 
-from lambda_indexer.errors import ConflictError, StoreError
+from lambda_indexer.errors import ConflictError, PartlySentError, StoreError
 from lambda_indexer.indexing.changes import PutOnce
 from lambda_indexer.indexing.index import Index, Metric
 from lambda_indexer.rules.account.events import RELEASED, Event
@@ -61,17 +61,24 @@ class Notes:
 def tell(index: Index, events: Iterable[Event]) -> None:
     """Send events that are known to be true, or else leave them for the sweep."""
     unique = list({each.id: each for each in events}.values())
-    if unique and not try_to_send(index, unique):
-        PutOnce(_key(READY, unique), json.encode(unique)).make(index)
+    if unsent := try_to_send(index, unique) if unique else []:
+        leave(index, unsent)
 
 
-def try_to_send(index: Index, events: Sequence[Event]) -> bool:
+def leave(index: Index, events: Sequence[Event]) -> None:
+    PutOnce(_key(READY, events), json.encode(events)).make(index)
+
+
+def try_to_send(index: Index, events: Sequence[Event]) -> Sequence[Event]:
+    """Returns those that are still to be sent."""
     try:
-        return index.send_events is not None and index.send_events(events)
+        return [] if index.send_events and index.send_events(events) else events
     except StoreError as error:
+        if isinstance(error, PartlySentError):
+            events = [each for each in events if each.id in error.ids]
         index.observer.warn(f"{len(events)} events wait for the sweep: {error}")
         index.observer.count(Metric.EVENTS_UNSENT, len(events))
-        return False
+        return events
 
 
 def _key(start: str, events: Iterable[Event]) -> str:

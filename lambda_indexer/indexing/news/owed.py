@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from random import Random
 
 from msgspec import DecodeError, json
 
 from lambda_indexer.errors import OBJECT_ERRORS, WheelIndexError
 from lambda_indexer.indexing.index import Index
 from lambda_indexer.indexing.marks import listed_entries
-from lambda_indexer.indexing.news.notes import NEWS_SECONDS, NOTES, READY, Note, try_to_send
+from lambda_indexer.indexing.news.notes import NEWS_SECONDS, NOTES, READY, Note, leave, try_to_send
 from lambda_indexer.indexing.reconcile import reconcile
 from lambda_indexer.indexing.scope import Scope
 from lambda_indexer.rules.account.events import Event
@@ -43,7 +44,7 @@ def send_owed(index: Index, retried: Collection[str] = ()) -> None:
                 ready.append(entry)
             elif age > _LONGEST_LIFE_SECONDS:
                 dead.append(entry)
-        _send_ready(index, sorted(ready, key=lambda entry: entry.modified))
+        _send_ready(index, ready)
         for some in batches(dead, _AT_ONCE):
             settle_anew(index, list(filter(None, (_read(index, entry) for entry in some))))
     except WheelIndexError as error:
@@ -57,15 +58,22 @@ def settle_anew(index: Index, notes: Collection[Note]) -> None:
 
 
 def _send_ready(index: Index, entries: Iterable[Entry]) -> None:
-    failures = 0
-    for entry in entries:
+    """Send the oldest first. After a failure the order is by lot, so no note blocks the rest."""
+    waiting, failures = sorted(entries, key=lambda entry: entry.modified, reverse=True), 0
+    while waiting and failures < _FAILURES_IN_A_ROW:
         check_time(index.scheduler)
-        if note := _read(index, entry):
-            failures = 0 if try_to_send(index, note.events) else failures + 1
-            if not failures:
-                index.store.delete(note.key, entry.etag)
-            elif failures == _FAILURES_IN_A_ROW:
-                return
+        entry = waiting.pop()
+        if (note := _read(index, entry)) is None:
+            continue
+        unsent = try_to_send(index, note.events)
+        if len(unsent) == len(note.events):
+            failures += 1
+            Random(index.scheduler.now()).shuffle(waiting)
+            continue
+        if unsent:
+            leave(index, unsent)
+        index.store.delete(note.key, entry.etag)
+        failures = 0
 
 
 def _read(index: Index, entry: Entry) -> Note | None:

@@ -30,6 +30,7 @@ from lambda_indexer.rules.model.decisions import (
     WHOLE_COMMIT,
     Decisions,
     ProjectDecisions,
+    release_name,
 )
 from lambda_indexer.rules.model.placed import Placed
 from lambda_indexer.rules.placement.classify import classify
@@ -64,13 +65,16 @@ def _yank_files(index: Index, ask: Yank, prefix: str) -> Decided:
     if ask.project and not (paths := [f.path for f in files if f.name.project == ask.project]):
         raise RequestError(f"project: commit {commit} has no file of {ask.project}.")
 
+    now = index.scheduler.now()
+
     def change(before: Decisions) -> Decisions:
         yanks = before.yanked.get(commit, {}) if is_partial else {}
         if ask.undoes and WHOLE_COMMIT in yanks:
             yanks = {each.path: yanks.get(each.path, yanks[WHOLE_COMMIT]) for each in files}
         yanks = with_entries(yanks, paths, None if ask.undoes else ask.reason or _UNEXPLAINED)
         yanked = {**before.yanked, commit: yanks}
-        return replace(before, yanked={each: all_ for each, all_ in yanked.items() if all_})
+        after = replace(before, yanked={each: all_ for each, all_ in yanked.items() if all_})
+        return _dated(before, after, commit, now if yanks else None)
 
     subject = f"{commit} {ask.file or ask.project or ''}".strip()
     decided = carry_out(index, ask, subject, change, one_commit(found))
@@ -78,6 +82,12 @@ def _yank_files(index: Index, ask: Yank, prefix: str) -> Decided:
         warning = f"{', '.join(left)} stays yanked as a release. To undo that, unyank that version."
         return replace(decided, warning=decided.warning or warning)
     return decided
+
+
+def _dated(before: Decisions, after: Decisions, subject: str, time: str | None) -> Decisions:
+    """`after` with the time of its change, by which a feed's reader sees that there is one."""
+    times = with_entries(after.yank_times, [subject], time)
+    return after if after == before else replace(after, yank_times=times)
 
 
 def _yanked_versions(index: Index, found: Found) -> list[str]:
@@ -92,12 +102,13 @@ def _yanked_versions(index: Index, found: Found) -> list[str]:
 
 def _yank_version(services: Services, ask: Yank, version: Version) -> Decided:
     index, name = services.index, canonicalize_version(version)
-    project = _project_of(index, ask, version)
+    project, now = _project_of(index, ask, version), index.scheduler.now()
 
     def change(before: Decisions) -> Decisions:
         yanks = before.by_project.get(project, ProjectDecisions()).yanked_versions
         yanks = with_entries(yanks, [name], None if ask.undoes else ask.reason or _UNEXPLAINED)
-        return with_project(before, project, yanked_versions=yanks)
+        after = with_project(before, project, yanked_versions=yanks)
+        return _dated(before, after, release_name(project, version), None if ask.undoes else now)
 
     reach = builders_of(version, _COMMITS_IN_A_CALL)
     decided = carry_out(index, ask, f"{project}=={version}", change, reach)

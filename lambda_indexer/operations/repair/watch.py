@@ -21,10 +21,11 @@ def watch_nightly(services: Services) -> None:
     index = services.index
     try:
         summaries = read_channel(index, NIGHTLY, every_part=False).summaries
-        troubles, newest = troubles_in(services, summaries), _newest(summaries)
+        troubles = troubles_in(services, summaries)
+        ages = (_age(index, build) for build in _newest_of_each(summaries))
         # Also when they are 0, which ends an alarm.
         index.observer.count(Metric.STALE_SLOTS, sum(len(a.slots) for a in stale_in(summaries)))
-        index.observer.count(Metric.NIGHTLY_AGE, _age(index, newest) if newest else 0)
+        index.observer.count(Metric.NIGHTLY_AGE, max(ages, default=0))
         for each in troubles:
             index.observer.warn(each.text)
         if index.send_events:
@@ -55,17 +56,19 @@ def troubles_in(services: Services, summaries: Collection[Summary]) -> list[Even
         )
         for alert in stale_in(summaries)
     ]
-    last, days = _newest(summaries), services.silent_days
-    if last and days and _age(services.index, last) > days * 86400:
-        build = f"{last.project} {last.version} of {last.uploaded[:10]}"
-        text = f"Nightly has had no new build since {build}."
-        events.append(event(STOPPED, (), text, commit=last.commit, project=last.project))
+    for last in _newest_of_each(summaries) if services.silent_days else ():
+        if _age(services.index, last) > services.silent_days * 86400:
+            build = f"{last.version} of {last.uploaded[:10]}"
+            text = f"Nightly has had no new build of {last.project} since {build}."
+            fields = {"commit": last.commit, "project": last.project}
+            events.append(event(STOPPED, last.project, text, **fields))
     return events
 
 
-def _newest(summaries: Iterable[Summary]) -> Highlight | None:
+def _newest_of_each(summaries: Iterable[Summary]) -> list[Highlight]:
+    """Each project's newest build. One that still builds must not hide another that has stopped."""
     builds = (build for summary in summaries for build in summary.highlights)
-    return max(builds, key=lambda build: build.uploaded, default=None)
+    return list({b.project: b for b in sorted(builds, key=lambda b: b.uploaded)}.values())
 
 
 def _age(index: Index, build: Highlight) -> float:

@@ -14,8 +14,8 @@ function want(name, value, shown) {
   for (const above of names.slice(0, Math.max(names.indexOf(name), 0)).filter(each => shown.rows.has(each))) {
     wanted[above] = shown.rows.get(above).chosen;
   }
-  const dropped = {commit: ["version"], channel: ["version", "commit"], project: ["version"]}[name] ?? [];
-  if (name !== "installer") for (const each of [...dropped, "build", "file", "anyway"]) delete wanted[each];
+  const dropped = {commit: ["version", "build"], channel: ["version", "commit", "build"], project: ["version", "build"]}[name] ?? [];
+  if (name !== "installer") for (const each of [...dropped, "file", "anyway"]) delete wanted[each];
   if (name === "commit") wanted.channel = "commit";
   if (name === "commit" && queryOf(value).version?.local) delete wanted.variant;
   if (name === "channel") byId("commit").value = "";

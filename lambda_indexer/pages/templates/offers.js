@@ -88,9 +88,8 @@ function narrowVariants(choices, offers) {
     describe: ([{variant, isDefault}]) =>
       [variant || "default", [index.hardware[variant], variant && isDefault && "default"].filter(Boolean).join(" · ")],
   });
-  if (!sorted[0].isDefault && !preset && !("variant" in choices.wanted)) {
-    choices.notes.push([`There is no default build here, so this is for ${chosen[0].variant}.`]);
-  }
+  const lack = choices.typed?.includes("+") ? `${choices.typed} is not on offer here` : !sorted[0].isDefault && "There is no default build here";
+  if (lack && !preset && !("variant" in choices.wanted)) choices.notes.push([`${lack}, so this is for ${chosen[0].variant || "the default"}.`]);
   return chosen;
 }
 

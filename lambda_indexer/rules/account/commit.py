@@ -44,6 +44,11 @@ class Account:
         return [*(Alert("excluded", t, self.commit) for t in texts), *newest_alerts(self.yanks)]
 
     @property
+    def builds(self) -> list[str]:
+        """`<project>==<version>` of each main wheel."""
+        return sorted({f"{f.name.project}=={f.name.version}" for f in self.placed if f.is_main})
+
+    @property
     def keeping(self) -> str:
         """How long its files stay."""
         if self.pinned is not None:

@@ -24,6 +24,7 @@ class Yank(Struct, frozen=True):
     reason: str
     is_whole: bool  # the commit or the release is yanked, and not only these files
     files: tuple[Placed, ...]
+    time: str  # empty if it is not known
 
     @property
     def paths(self) -> list[str]:
@@ -53,7 +54,15 @@ def yanks_among(files: Iterable[Placed], decisions: Decisions) -> list[Yank]:
             is_whole = file.path not in decisions.yanked.get(file.commit, ())
             groups[file.name.public, file.name.project, file.commit, reason, is_whole].append(file)
     return [
-        Yank(project, version, commit, reason, is_whole, tuple(own))
+        Yank(
+            project,
+            version,
+            commit,
+            reason,
+            is_whole,
+            tuple(own),
+            max(map(decisions.yank_time, own)),
+        )
         for (version, project, commit, reason, is_whole), own in sorted(
             groups.items(), reverse=True
         )

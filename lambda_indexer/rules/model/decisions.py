@@ -27,6 +27,10 @@ _NAMES_AN_ABI = re.compile(r"-(?![^\[]*\])")  # a dash that is in no glob's rang
 _specifier = cached(256)(SpecifierSet)
 
 
+def release_name(project: str, version: Version) -> str:
+    return f"{project}=={canonicalize_version(version)}"
+
+
 class Retirement(Struct, frozen=True, order=True, omit_defaults=True):
     """Globs for the nightly slots to drop."""
 
@@ -122,6 +126,8 @@ class Decisions(Struct, frozen=True):
     by_project: dict[str, ProjectDecisions] = {}
     # Commit -> the keys of its seals that `release --replace` has taken off the pages.
     replaced_seals: dict[str, tuple[str, ...]] = {}
+    # A commit, or a `release_name`, that has yanks -> when they last changed.
+    yank_times: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         """Refuse what a person may have mistyped, and no type rules out."""
@@ -131,7 +137,8 @@ class Decisions(Struct, frozen=True):
         for own in self.by_project.values():
             list(map(Version, (*own.releases, *own.yanked_versions)))
             [_specifier(text) for each in own.excluded.values() for text in each.versions]
-        for time in (*self.prune_runs, *(change.time for change in self.history)):
+        changes = (change.time for change in self.history)
+        for time in (*self.prune_runs, *self.yank_times.values(), *changes):
             if parse_time(time) is None:
                 raise ValueError(f"{time[:50]!r} is not a time such as 2026-01-01T00:00:00Z")
 
@@ -198,6 +205,13 @@ class Decisions(Struct, frozen=True):
         yanks = self.yanked.get(file.commit)
         reason = yanks.get(file.path, yanks.get(WHOLE_COMMIT)) if yanks else None
         return reason or (self._version_yank_reason(file) if self.by_project else None)
+
+    def yank_time(self, file: Placed) -> str:
+        """When a yanked file's yank last changed. One from an earlier format has no time."""
+        yanks, name = self.yanked.get(file.commit, {}), file.name
+        is_by_commit = file.path in yanks or WHOLE_COMMIT in yanks
+        subject = file.commit if is_by_commit else release_name(name.project, name.public)
+        return self.yank_times.get(subject, "")
 
     def _version_yank_reason(self, file: Placed) -> str | None:
         """Why the file's release is yanked. A nightly that has the same number is not."""

@@ -1,30 +1,34 @@
 """Sends events to the account's default bus in EventBridge."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from msgspec import json
 
-from lambda_indexer.errors import StoreError
 from lambda_indexer.rules.account.events import Event
 from lambda_indexer.storage.aws.clients import client, translated
-from lambda_indexer.storage.scheduling import batches
-from lambda_indexer.storage.sending import TIMEOUT_SECONDS
+from lambda_indexer.storage.sending import TIMEOUT_SECONDS, Refusals, Sender
 
 _ENTRIES_PER_REQUEST = 10
 
 
-def put_events(source: str, events: Sequence[Event]) -> None:
-    for some in batches(events, _ENTRIES_PER_REQUEST):
-        entries = [
-            {"Source": source, "DetailType": each.type, "Detail": json.encode(each).decode()}
-            for each in some
-        ]
-        with translated("Sending to EventBridge"):
-            reply = _client().put_events(Entries=entries)
-        for refused in (each for each in reply["Entries"] if each.get("ErrorCode")):
-            raise StoreError(f"EventBridge refused an event: {refused['ErrorCode']}.")
+def bus_sender(source: str) -> Sender:
+    return Sender(partial(_put_events, source), _ENTRIES_PER_REQUEST)
+
+
+def _put_events(source: str, events: Sequence[Event]) -> Refusals:
+    entries = [
+        {"Source": source, "DetailType": each.type, "Detail": json.encode(each).decode()}
+        for each in events
+    ]
+    with translated("Sending to EventBridge"):
+        results = _client().put_events(Entries=entries)["Entries"]
+    return {
+        event.id: f"EventBridge refused an event: {result['ErrorCode']}."
+        for event, result in zip(events, results, strict=True)
+        if result.get("ErrorCode")
+    }
 
 
 @cache

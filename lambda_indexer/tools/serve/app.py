@@ -28,7 +28,7 @@ def application(hosted: Hosted, inbox: Inbox, posts: Posts) -> ASGIApp:
     async def from_bucket(scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         asked = (request.method, _raw_path(scope), dict(request.headers))
-        served = await to_thread.run_sync(hosted.web.respond, *asked)
+        served = await to_thread.run_sync(hosted.respond, *asked)
         response: Response
         if isinstance(body := served.body, StreamingBody):
             chunks, closing = body.iter_chunks(CHUNK_BYTES), BackgroundTask(body.close)

@@ -14,11 +14,11 @@ from lambda_indexer.storage.aws.s3 import S3Store
 from lambda_indexer.storage.scheduling import Threads
 from lambda_indexer.tools.bucket import config_in_force, following, handing_on, stored_config
 from lambda_indexer.tools.serve.log import Log
-from lambda_indexer.tools.serve.web import Origin, Web
+from lambda_indexer.tools.serve.web import Origin, Served, Web
 from lambda_indexer.tools.tokens.in_bucket import BucketTokens
 from lambda_indexer.tools.webhook import webhook_sender
 
-_TOKENS_KEPT_SECONDS = 5
+_KEPT_SECONDS = 5  # the config and the tokens
 
 
 class Hosted:
@@ -41,17 +41,29 @@ class Hosted:
         self._tokens = _KnownTokens(BucketTokens(self.store))
         self._own_etags = Memo[str](OWN_ETAGS_KEPT)
         self._configs: tuple[Config, Mapping[str, Config]] | None = None
-        self._lock = threading.Lock()
-        self.index()
+        self._lock, self._followed = threading.Lock(), -math.inf
+        self._follow_config()
 
-    def index(self) -> Index:
-        """The index for one job. The pages are served by the same config from now on."""
+    def respond(self, method: str, path: str, headers: Mapping[str, str]) -> Served:
+        """Answer by a config that is seconds old at most, since the index may turn private."""
+        self._follow_config(_KEPT_SECONDS)
+        return self._web.respond(method, path, headers)
+
+    def _follow_config(self, unless_within: float = 0) -> None:
         with self._lock:
+            if (now := time.monotonic()) < self._followed + unless_within:
+                return
             config = self._given or config_in_force(self.store)
             nested = {name: self._nested_config(name) for name in config.nested}
             if (config, nested) != self._configs:
                 self._configs, self.config = (config, nested), config
-                self.web = Web(self.origin, config, nested, self._tokens)
+                self._web = Web(self.origin, config, nested, self._tokens)
+            self._followed = now
+
+    def index(self) -> Index:
+        """The index for one job. The pages are served by the same config from now on."""
+        self._follow_config()
+        config = self.config
         scheduler = _UntilStopped(self.stopping)
         send = self._send_events or handing_on(self.store)
         index = Index(
@@ -88,5 +100,5 @@ class _KnownTokens:
         with self._lock:
             if time.monotonic() > self._expires:
                 self._digests = self._tokens.read()
-                self._expires = time.monotonic() + _TOKENS_KEPT_SECONDS
+                self._expires = time.monotonic() + _KEPT_SECONDS
             return digest in self._digests

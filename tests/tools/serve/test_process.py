@@ -106,6 +106,16 @@ def test_two_servers_share_a_bucket(hosting):
         assert b"dev3" in other.ask("nightly/vllm/").data
 
 
+def test_a_server_that_follows_the_config_turns_private_with_no_scan(hosting):
+    hosting.put(dev(1))
+    hosting.operate("reindex", "--config", "config.json")
+    with hosting.serving(*NO_SCANS, config=()):
+        assert hosting.ask("nightly/vllm/").status == 200
+        hosting.configure({"private": True})
+        hosting.operate("reindex", "--config", "config.json")
+        eventually(lambda: hosting.ask("nightly/vllm/").status == 401, seconds=30)
+
+
 def test_sigterm_lets_a_download_end(hosting):
     body = os.urandom(40 << 20)
     hosting.put("large.zip", body)

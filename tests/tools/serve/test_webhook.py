@@ -5,7 +5,7 @@ import threading
 import pytest
 from werkzeug.wrappers import Request, Response
 
-from lambda_indexer.errors import ConfigError, StoreError
+from lambda_indexer.errors import ConfigError, PartlySentError, StoreError
 from lambda_indexer.rules.account.events import event
 from lambda_indexer.storage import sending
 from lambda_indexer.tools.webhook import webhook_sender
@@ -53,6 +53,19 @@ def test_a_redirect_is_a_failure_and_is_not_followed(host, monkeypatch):  # noqa
     monkeypatch.setenv("WHEEL_INDEX_WEBHOOK_URL", host(receiver))
     with pytest.raises(StoreError, match="answered 307"):
         webhook_sender()([EVENT])
+
+
+@pytest.mark.parametrize(("status", "left"), [(400, "b"), (429, "bc")])
+def test_only_what_the_receiver_did_not_take_is_left(host, monkeypatch, status, left):  # noqa: F811
+    @Request.application
+    def receiver(request):
+        return Response(status=status if request.json["text"] == "b" else 204)
+
+    monkeypatch.setenv("WHEEL_INDEX_WEBHOOK_URL", host(receiver))
+    events = {text: event("release.out", text, text, commit=A) for text in "abc"}
+    with pytest.raises(PartlySentError, match=f"answered {status}") as failure:
+        webhook_sender()([*events.values()])
+    assert failure.value.ids == {events[text].id for text in left}
 
 
 def test_a_receiver_that_hangs_is_left_alone_for_a_while(host, monkeypatch):  # noqa: F811

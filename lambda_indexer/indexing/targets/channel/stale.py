@@ -37,7 +37,7 @@ def stale_alerts(
     }
 
 
-def _last_missed(index: Index, nightly: PooledChannel, behind: Laggards, sources: Sources) -> str:
+def _last_missed(index: Index, nightly: RollingChannel, behind: Laggards, sources: Sources) -> str:
     """The time of the project's newest build by the deadline, if one of the slots is older."""
     folder, oldest = f"{BUILT}{behind.project}/", min(b.time for b in behind.leaders.values())
     after = spell(behind.deadline)
@@ -47,7 +47,11 @@ def _last_missed(index: Index, nightly: PooledChannel, behind: Laggards, sources
         time, commit = parse_built(name)
         if time <= oldest:
             break
-        for state in sources.states_of([commit]).values():  # a mark may outlast its file
-            if folder + name in built_marks(commit, nightly.admit(state.facts), index.config):
+        for state in sources.states_of([commit]).values():
+            admitted = nightly.admit(state.facts)
+            # A mark may outlast its file. And no slot misses a build that an operator took out.
+            slots = nightly.leaders({commit: admitted}, sources.decisions) if admitted else {}
+            is_served = any(slot.project == behind.project for slot in slots)
+            if is_served and folder + name in built_marks(commit, admitted, index.config):
                 return time
     return ""

@@ -14,10 +14,10 @@ from lambda_indexer.indexing.news.uploads import upload_events
 from lambda_indexer.indexing.page_changes import list_folders
 from lambda_indexer.indexing.sources import Sources
 from lambda_indexer.indexing.targets import Stage, Target
+from lambda_indexer.indexing.targets.commit.cached import stale_keys
 from lambda_indexer.indexing.targets.commit.reading import FileReader
 from lambda_indexer.indexing.targets.commit.seal_check import SealCheck
 from lambda_indexer.indexing.targets.commit.seals import SealsPlan
-from lambda_indexer.indexing.targets.commit.stale import stale_keys
 from lambda_indexer.indexing.targets.commit.state import next_state
 from lambda_indexer.rules.files.kinds import is_built
 from lambda_indexer.rules.keys import METADATA_SUFFIX, commit_of, root_of
@@ -58,7 +58,7 @@ class CommitRecord(Target):
         self._index, self.name = index, commit
         self._spellings, self._event_keys = frozenset(folder_spellings), event_keys
         self._has_expired, self._is_preview = has_expired, is_preview
-        self._has_event = any(commit_of(root_of(key)) == commit for key in event_keys)
+        self._announced = {key for key in event_keys if commit_of(root_of(key)) == commit}
         self.notes = Notes()
         self.reader = FileReader(index, reread=reread, hashes=reread or not is_preview)
         self._seal_check = SealCheck(index, reread=reread, hashes=reread or not is_preview)
@@ -115,9 +115,7 @@ class CommitRecord(Target):
         if self._is_preview:
             return []
         change = (record.before, record.state, record.listing)
-        return self.notes.of(
-            upload_events(self._index, self.name, *change, has_event=self._has_event)
-        )
+        return self.notes.of(upload_events(self._index, self.name, *change, self._announced))
 
     def _may_have_seals(self, state: CommitState) -> bool:
         """False for a nightly, which is spared the listing of its seals."""

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from lambda_indexer.indexing.follow_up import follow_up_marks
 from lambda_indexer.indexing.index import Index
-from lambda_indexer.indexing.targets.commit.stale import next_expired
+from lambda_indexer.indexing.targets.commit.cached import next_expired
 from lambda_indexer.rules.account.commit import time_of_commit
 from lambda_indexer.rules.branches.slot_marks import slot_marks
 from lambda_indexer.rules.channels.release.builders import sdist_marks
