@@ -48,6 +48,7 @@ class Releases(Files):
         }
         if named and (project in had or not had):
             return named, True
+        bids = [w for w in bids if not self.is_snapshot(w)]  # one keeps no deleted wheel's claim
         dated = [(since, w.commit) for w in bids for _, since in self.claims(w)]
         return min(dated, default=("", None))[1], False
 
