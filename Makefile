@@ -7,8 +7,10 @@ ARGS ?=
 run: .venv/.local ## A whole index on this machine. ARGS=--exit stops after the sample installs.
 	$(BIN)/wheel-index local $(ARGS)
 
+# One more than the cores, since many tests wait for a server.
+WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count(), 8) + 1)')
 test: lint ## The linters, the type checker and every test. ARGS go to pytest.
-	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: lint ## The linters, and the tests that need no server.
 	$(BIN)/pytest -n auto -m "not slow" tests/test_*.py tests/rules tests/runtime tests/indexing tests/operations tests/simulation $(ARGS)

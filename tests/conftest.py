@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 from contextlib import ExitStack
@@ -12,6 +13,11 @@ from tests.support.builds import CONFIG
 from tests.support.live import Live
 from tests.support.world import World
 
+_LONGEST = {
+    *("test_simulation", "test_apply", "test_runbook", "test_module", "test_package"),
+    *("test_parallel_processes", "test_process", "test_indexing", "test_migration", "test_bisect"),
+}
+
 settings.register_profile(
     "seeded", derandomize=True, max_examples=200, deadline=None, database=None
 )
@@ -22,12 +28,20 @@ def pytest_configure():
     """No test may reach a real account, whatever the developer's shell holds."""
     for name in [name for name in os.environ if name.startswith(("AWS_", "WHEEL_INDEX_"))]:
         del os.environ[name]
+    # Hundreds of child processes would each compile the source.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    gc.set_threshold(50_000)  # the in-memory buckets hold many objects, and few cycles
     os.environ.update(
         DUMMY_CREDENTIALS,
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
         AWS_ENDPOINT_URL="http://127.0.0.1:1",
     )
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left to run one alone at the end."""
+    items.sort(key=lambda item: item.path.stem not in _LONGEST)
 
 
 @pytest.fixture

@@ -68,7 +68,16 @@ def test_from_a_git_url_with_no_extra(repository, tmp_path):
 
 def test_from_a_wheel_the_local_stack_runs_and_its_printed_lines_work(repository, tmp_path):
     run(sys.executable, "-m", "uv", "build", "--out-dir", tmp_path, repository)
-    scripts = pip_install(tmp_path, f"{next(tmp_path.glob('*.whl'))}[local]")
+    scripts, uv = tmp_path / "venv/bin", (sys.executable, "-m", "uv")
+    run(*uv, "venv", "--python", sys.executable, scripts.parent)
+    run(
+        *uv,
+        "pip",
+        "install",
+        "--python",
+        scripts / "python",
+        f"{next(tmp_path.glob('*.whl'))}[local]",
+    )
     bare = {"PATH": f"{Path(shutil.which('git')).parent}:/bin", "HOME": str(tmp_path)}
     with subprocess.Popen(
         [scripts / "wheel-index", "local"],

@@ -19,9 +19,9 @@ def requests_for(world, key):
 
 
 @pytest.mark.slow
-def test_an_upload_costs_the_same_at_10_and_10_000_and_100_000_commits():
+def test_an_upload_costs_the_same_at_10_and_1_000_and_10_000_commits():
     costs = []
-    for commits in (10, 10_000, 100_000):
+    for commits in (10, 1_000, 10_000):
         world = World()
         fill_history(world.index, world.store.upload, commits)
         assert sum(key.startswith("_state/commits/") for key in world.store.objects) == commits

@@ -1,6 +1,7 @@
 """A bucket of format 1 moves to today's format."""
 
 import re
+from functools import cache
 
 import pytest
 
@@ -12,6 +13,11 @@ from tests.support.stored import opened
 from tests.support.world import WRITES
 
 
+@cache
+def content(key, body):
+    return file_links(key, body) if key.endswith(".html") else unsealed(body)
+
+
 def unsealed(body):
     return re.sub(rb"_sealed/([0-9a-f]{40})/[0-9a-f]{64}/", rb"\1/", body)
 
@@ -19,7 +25,7 @@ def unsealed(body):
 def served(world):
     """Each page's links to files, each `metadata.json`, and the copies."""
     return {
-        key: file_links(key, stored.body) if key.endswith(".html") else unsealed(stored.body)
+        key: content(key, stored.body)
         for key, stored in world.store.objects.items()
         if re.fullmatch(r"(?!_state|_sealed|builds).+/(index\.html|metadata\.json|.*\.whl)", key)
     }

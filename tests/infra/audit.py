@@ -1,15 +1,20 @@
 """A local stack that ends by checking its function's calls against the module's policy."""
 
+import json
+import re
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 
 from lambda_indexer.rules.keys import as_prefix
 from tests.infra.calls import Recorder, distribution_arn
-from tests.infra.iam_simulate import need_simulator, refused
+from tests.infra.iam_simulate import allows, need_simulator
 from tests.infra.terraform import render_policies
 from tests.support.aws.stack import local_stack
 from tests.support.programs import need
 
 FUNCTION_KEY = "function"
+_HASH = re.compile("[0-9a-f]{32,}")
 
 
 def suffixes_of(config):
@@ -20,17 +25,45 @@ def suffixes_of(config):
 
 def function_policy(stack, config, environment):
     """As the module renders it for a function with these settings."""
+    return render_policies(stack.bucket, **_variables(stack, config, environment))["function"]
+
+
+def _variables(stack, config, environment):
     distribution = environment.get("WHEEL_INDEX_DISTRIBUTION_ID")
-    return render_policies(
-        stack.bucket,
-        prefix=as_prefix(environment.get("WHEEL_INDEX_PREFIX", "")),
-        queue_arns=[queue.arn for queue in (stack.uploads, stack.work, stack.dead_letters)],
-        distribution_arn=distribution_arn(distribution) if distribution else None,
-        suffixes=suffixes_of(config),
-        nested=config.nested,
-        copies=config.copies,
-        allow_prune=environment.get("WHEEL_INDEX_ALLOW_PRUNE") != "false",
-    )["function"]
+    return {
+        "prefix": as_prefix(environment.get("WHEEL_INDEX_PREFIX", "")),
+        "queue_arns": [queue.arn for queue in (stack.uploads, stack.work, stack.dead_letters)],
+        "distribution_arn": distribution_arn(distribution) if distribution else None,
+        "suffixes": suffixes_of(config),
+        "nested": config.nested,
+        "copies": config.copies,
+        "allow_prune": environment.get("WHEEL_INDEX_ALLOW_PRUNE") != "false",
+    }
+
+
+def _refused(stack, config, environment, calls):
+    """Stacks differ mostly in their bucket's name and their hashes, so verdicts are shared."""
+
+    def plain(text):
+        text = text.replace(stack.bucket, "wheels")
+        return _HASH.sub(lambda found: found[0][0].ljust(len(found[0]), "0"), text)
+
+    def is_allowed(call):
+        context = tuple((key, plain(v) if isinstance(v, str) else v) for key, v in call.context)
+        return _allows(variables, replace(call, resource=plain(call.resource), context=context))
+
+    variables = plain(json.dumps(_variables(stack, config, environment)))
+    return sorted(call for call in set(calls) if not is_allowed(call))
+
+
+@cache
+def _allows(variables, call):
+    return allows(_policy(variables), call)
+
+
+@cache
+def _policy(variables):
+    return render_policies("wheels", **json.loads(variables))["function"]
 
 
 @contextmanager
@@ -48,5 +81,5 @@ def audited_stack(config, *, environment=None, **options):
             each.aws.on_request = recorder
         yield stack
     for *index, recorder in indexes:
-        calls = refused(function_policy(*index), recorder.calls[FUNCTION_KEY])
+        calls = _refused(*index, recorder.calls[FUNCTION_KEY])
         assert not calls, f"The function's role does not allow {calls}"

@@ -150,6 +150,7 @@ PAIRS = [
     for other in VERSION.right[:n]
 ]
 ONE_ALIAS_TWICE = {"aliases": {"gpu": "stable", "GPU": "nightly"}}
-PLAIN = DRAWN + PAIRS + one_at_a_time(SHAPE, "right") + one_at_a_time(SHAPE, "wrong")
+SHADOWING = [{"aliases": {"rocm": "stable"}, "nested": ["rocm"], "variants": ["cpu"]}]
+PLAIN = DRAWN + PAIRS + SHADOWING + one_at_a_time(SHAPE, "right") + one_at_a_time(SHAPE, "wrong")
 RESPELT = [*one_at_a_time(SHAPE, "respelt"), ONE_ALIAS_TWICE]
 NORMALISED = [config_as_data(config) for config in map(read, RESPELT) if config]

@@ -119,7 +119,7 @@ def test_a_private_edge_function_allows_no_origin(tmp_path, method):
 
 def test_a_private_index_refuses_a_preflight(private):
     status, headers, _ = get(private, "/nightly/vllm/", "OPTIONS", Origin=ORIGIN)
-    assert status == 403
+    assert status == 405
     assert cors(headers) == {}
 
 

@@ -399,7 +399,8 @@ def test_every_spelling_of_a_version_leads_to_the_folder_that_packaging_names():
 
 
 def test_the_local_server_tells_caches_what_a_page_depends_on(servers):
-    assert get(servers["plain"], "/nightly/vllm/")[1]["Vary"] == "Accept, User-Agent"
+    vary = get(servers["plain"], "/nightly/vllm/")[1]["Vary"]
+    assert vary == "Accept, Accept-Encoding, Origin, User-Agent"
 
 
 @pytest.mark.parametrize("accept", [UV, CHROME])

@@ -89,16 +89,19 @@ class _UntilStopped(Threads):
 
 
 class _KnownTokens:
-    """The hashes of the read tokens, as they were a few seconds ago at most."""
+    """The hashes of the read tokens. A new one counts at once, and a revoked one for seconds."""
 
     def __init__(self, tokens: BucketTokens) -> None:
         self._tokens, self._lock = tokens, threading.Lock()
         self._digests: Container[str] = ()
-        self._expires = -math.inf
+        self._read = -math.inf
 
     def __contains__(self, digest: object) -> bool:
-        with self._lock:
-            if time.monotonic() > self._expires:
-                self._digests = self._tokens.read()
-                self._expires = time.monotonic() + _KEPT_SECONDS
+        asked = time.monotonic()
+        if asked < self._read + _KEPT_SECONDS and digest in self._digests:
+            return True
+        with self._lock:  # those that wait here share the next read
+            if self._read < asked:
+                began = time.monotonic()
+                self._digests, self._read = self._tokens.read(), began
             return digest in self._digests

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from moto.sqs.models import sqs_backends
+
 from tests.support.aws.function import Function
 
 
@@ -14,6 +16,13 @@ from tests.support.aws.function import Function
 class LocalQueue:
     url: str
     arn: str
+
+    @property
+    def has_messages(self) -> bool:
+        """Asks moto's own object, since an idle stack's requests would take a tenth of a core."""
+        *_, region, account, name = self.arn.split(":")
+        queue = sqs_backends[account][region].queues.get(name)
+        return bool(queue and queue.messages)
 
 
 @contextmanager
@@ -24,7 +33,7 @@ def polling(sqs: Any, function: Function, batch_sizes: dict[LocalQueue, int]) ->
     def poll() -> None:
         while not stop.is_set():
             if not any(_deliver(sqs, function, *each) for each in batch_sizes.items()):
-                stop.wait(0.1)
+                stop.wait(0.05)
 
     thread = threading.Thread(target=poll, daemon=True)
     thread.start()
@@ -36,6 +45,8 @@ def polling(sqs: Any, function: Function, batch_sizes: dict[LocalQueue, int]) ->
 
 
 def _deliver(sqs: Any, function: Function, queue: LocalQueue, batch_size: int) -> bool:
+    if not queue.has_messages:
+        return False
     messages = sqs.receive_message(
         QueueUrl=queue.url, MaxNumberOfMessages=batch_size, MessageSystemAttributeNames=["All"]
     ).get("Messages")

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 from contextlib import ExitStack
+from unittest.mock import patch
 
 import pytest
 
@@ -175,10 +176,9 @@ def test_it_turns_private_with_its_config_and_follows_its_tokens(index):
     assert "access-control-allow-origin" not in reply.headers
     assert index.ask("_state/tokens.json", authorization=basic(token)).status == 404
     assert json.loads(index.ask("_health").data)["ok"]
-    url = index.url.replace("://", f"://me:{token}@")
-    for client in ("pip", "uv"):
-        arguments = f"vllm --extra-index-url {url}/stable"
-        assert index.install(client, arguments, "x86_64") == RELEASE
+    with patch.object(index, "url", index.url.replace("://", f"://me:{token}@")):
+        for client in ("pip", "uv"):
+            assert index.install(client, "vllm --extra-index-url BASE/stable", "x86_64") == RELEASE
 
     stored = index.s3.get_object(Bucket=index.bucket, Key="pip/_state/tokens.json")["Body"].read()
     assert token.encode() not in stored
