@@ -144,13 +144,14 @@ def test_an_event_under_an_old_commit_announces_only_its_own_file(past):
     assert {(e.type, e.files) for e in world.events} == {("build.listed", (whl("1.0", ARM),))}
 
 
-def test_a_reindex_of_one_commit_before_any_other_has_no_news():
+@pytest.mark.parametrize(("days", "is_news"), [(0, True), (10, False)])
+def test_before_the_first_reindex_a_repair_announces_only_a_fresh_upload(days, is_news):
     world = World()
     world.events = []
     world.put(RELEASE)
-    world.clock.advance(days=10)
+    world.clock.advance(days=days)
     world.do("reindex", commit=A)
-    assert told(world) == []
+    assert bool(told(world)) == is_news
 
 
 def test_a_receiver_that_takes_a_few_at_a_time_gets_each_event_once(world):

@@ -148,6 +148,14 @@ class PruneWatch:
         old = listing.file
         # A later upload may have corrected the time under which either build was listed.
         time = min(old.time, self._as_known(old).time)
+
+        def time_of(new):
+            """The labels of a version stand together, and are as new as the last of them."""
+            build = (new.commit, new.release)
+            labels = (e.file for e in recent if (e.file.commit, e.file.release) == build)
+            own = [new, *(each for each in labels if new.wheel_label and each.wheel_label)]
+            return max(max(each.time, self._as_known(each).time) for each in own)
+
         return any(
             each.is_nightly
             and (new := each.file).commit != old.commit
@@ -157,7 +165,7 @@ class PruneWatch:
             and new.covers(old)
             and (
                 Version(new.public) > Version(old.public)
-                or (max(new.time, self._as_known(new).time), new.commit) > (time, old.commit)
+                or (time_of(new), new.commit) > (time, old.commit)
             )
             for each in recent
         )

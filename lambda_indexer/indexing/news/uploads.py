@@ -15,7 +15,7 @@ from lambda_indexer.storage.state.documents import Versioned
 from lambda_indexer.storage.state.files import JOB_FILE, CommitState
 from lambda_indexer.storage.store import Entry
 
-_BURST_SECONDS = 3600  # an upload so young, beside one with an event, has its own on the way
+_BURST_SECONDS = 3600  # an upload so young may have its own event on the way
 
 
 def upload_events(
@@ -37,11 +37,12 @@ def upload_events(
         """A lost event's upload is news, and what a repair finds again is not."""
         time = file.modified or file.uploaded
         age = seconds_between(time, index.scheduler.now())
-        if file.key in event_keys or (event_keys and age < _BURST_SECONDS):
+        is_fresh = age < _BURST_SECONDS
+        if file.key in event_keys or (event_keys and is_fresh):
             return True
         if was_indexed or age >= NEWS_SECONDS:
             return False
-        return time >= news_since() if news_since() else bool(event_keys)
+        return time >= news_since() if news_since() else is_fresh or bool(event_keys)
 
     old_news = {file.key for file in changed if not is_news(file)}
     if old_news >= {file.key for file in changed}:
