@@ -7,8 +7,8 @@ ARGS ?=
 run: .venv/.local ## A whole index on this machine. ARGS=--exit stops after the sample installs.
 	$(BIN)/wheel-index local $(ARGS)
 
-# One more than the cores, since many tests wait for a server.
-WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count(), 8) + 1)')
+# More than the cores, since many tests wait for a server.
+WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count(), 8) + 2)')
 test: lint ## The linters, the type checker and every test. ARGS go to pytest.
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 

@@ -10,7 +10,7 @@ import pytest
 from lambda_indexer.indexing.index import Metric
 from lambda_indexer.rules.files.kinds import SUFFIXES
 from tests.infra.terraform import INFRA, Terraform, copy_of_module
-from tests.support.programs import ROOT, find, need
+from tests.support.programs import ROOT, need
 
 SOURCES = {path: path.read_text() for path in INFRA.rglob("*.tf") if ".terraform" not in path.parts}
 REQUIRED = re.compile(r'variable "(\w+)" {[^}]*= string\n}')
@@ -40,11 +40,9 @@ def test_it_is_formatted(module):
     Terraform(module).run("fmt", "-check", "-diff", "-recursive")
 
 
-@pytest.mark.parametrize("program", ["terraform", "tofu"])
-def test_it_validates_and_passes_its_own_tests(module, program):
-    if program == "terraform" and not find(program):
-        pytest.skip("Terraform is not installed, and `make tools` fetches only OpenTofu")
-    terraform = Terraform(module, need(program)).init()
+def test_it_validates_and_passes_its_own_tests(module):
+    """On OpenTofu, since the plans and applies of other tests take Terraform where there is one."""
+    terraform = Terraform(module, need("tofu", "terraform")).init()
     assert json.loads(terraform.run("validate", "-json"))["diagnostics"] == []
     assert re.search(r"[1-9]\d* passed, 0 failed", terraform.run("test"))
 

@@ -20,7 +20,7 @@ _FLAGS = [
 
 @contextmanager
 def chromium():
-    program = need("chromium", "chromium-browser", "google-chrome")
+    program = need("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
         try:

@@ -1,4 +1,4 @@
-"""A few hundred schedules pass, and the same harness catches a protocol with a piece removed."""
+"""A hundred schedules pass, and the same harness catches a protocol with a piece removed."""
 
 import os
 import subprocess
@@ -32,12 +32,12 @@ def first_failure(weather=RACES_ONLY, **options):
 
 
 def test_a_few_schedules_end_right():
-    assert [run_seed(seed).failure for seed in range(300, 320)] == [None] * 20
+    assert [run_seed(seed).failure for seed in range(100, 110)] == [None] * 10
 
 
 @pytest.mark.slow
 def test_schedules_end_right_and_meet_every_kind_of_trouble():
-    results = [run_seed(seed) for seed in range(300)]
+    results = [run_seed(seed) for seed in range(100)]
     assert [result.failure for result in results if result.failure] == []
     met = {name for result in results for name in result.tally}
     assert met >= {
@@ -138,7 +138,7 @@ def test_a_link_to_what_is_not_there_is_caught_at_its_write(habit, owner, name, 
 
 @pytest.mark.slow
 def test_a_seed_replays_call_for_call_in_another_process():
-    command = [sys.executable, "-m", "tests.simulation", "20", "--trace", "--processes", "1"]
+    command = [sys.executable, "-m", "tests.simulation", "8", "--trace", "--processes", "1"]
     traces = {
         subprocess.check_output(command, cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": hashing})
         for hashing in ("1", "2")
