@@ -26,8 +26,9 @@ from tests.support.programs import ROOT
 RACES_ONLY = Weather(stall_rate=0.05)
 
 
-def first_failure(weather=RACES_ONLY, **options):
-    results = ((seed, run_seed(seed, weather, **options).failure) for seed in range(400))
+def first_failure(weather=RACES_ONLY, start=0, **options):
+    """`start` only saves time, where the first seed that fails is known to be late."""
+    results = ((seed, run_seed(seed, weather, **options).failure) for seed in range(start, 400))
     return next(((seed, failure) for seed, failure in results if failure), (None, ""))
 
 
@@ -80,7 +81,7 @@ def test_a_hash_that_a_retry_swaps_is_caught_at_its_write():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "with_history", lambda found, known: found)
         patch.setattr(commit, "next_claims", lambda *_: ())
-        failures = ((seed, run_seed(seed, weather).failure or "") for seed in range(400))
+        failures = ((seed, run_seed(seed, weather).failure or "") for seed in range(65, 400))
         seed = next(seed for seed, failure in failures if "swapped" in failure)
     assert run_seed(seed, weather).failure is None
 
@@ -113,7 +114,7 @@ def test_the_model_knows_a_rule_that_is_taken_out(habit, module, name, broken):
     forget_everything()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, name, broken)
-        seed, failure = first_failure(weather)
+        seed, failure = first_failure(weather, start=80 if habit == "sdists" else 0)
     forget_everything()
     assert "disagree with the model" in failure
     assert run_seed(seed, weather).failure is None
