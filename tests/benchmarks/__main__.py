@@ -25,6 +25,7 @@ CASES = QUICK | {
     "memory": wheels.memory,
     "sealed": wheels.sealed,
     "serve": serve.serve,
+    "serve-slow": serve.serve_on_slow_link,
     "burst": burst.burst,
     "matrix": matrix.one_more_wheel,
     "looking": matrix.looking,

@@ -3,8 +3,14 @@
 import hashlib
 import os
 import re
+import socket
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from urllib.parse import urlsplit
 
 import urllib3
 
@@ -28,6 +34,51 @@ def _pages_a_second(url, count=1000, at_once=8):
 
     with ThreadPoolExecutor(at_once) as pool:
         return count / timed(lambda: list(pool.map(get, range(count))))
+
+
+@contextmanager
+def _slowed(url, rate):
+    """Yields the URL of a relay to this server, at `rate` bytes a second for each connection."""
+
+    def pump(source, sink):
+        due = 0
+        with suppress(OSError):
+            while chunk := source.recv(1 << 20):
+                due = max(due, time.monotonic() - 0.01) + len(chunk) / rate
+                time.sleep(max(due - time.monotonic(), 0))
+                sink.sendall(chunk)
+            sink.shutdown(socket.SHUT_WR)
+
+    class Relay(BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as store:
+                threading.Thread(target=pump, args=(self.request, store), daemon=True).start()
+                pump(store, self.request)
+
+    with ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{relay.server_address[1]}"
+        relay.shutdown()
+
+
+def serve_on_slow_link(rig):
+    """The store is behind the slow link, for the server and for the client that it is beside."""
+    bucket = rig.history(30)
+    rig.s3.put_object(Bucket=bucket, Key="large.zip", Body=os.urandom(MB) * 1000)
+    with _slowed(rig.url, rig.rate) as store:
+        index = Hosting(store, rig.folder, None, bucket)
+        with index.serving("--scan-every", "3600"):
+            direct = index.s3.generate_presigned_url(
+                "get_object", {"Bucket": bucket, "Key": "large.zip"}
+            )
+            ours, plain = (
+                timed(lambda url=url: _download(url, hashlib.sha256().update))
+                for url in (f"{index.url}/large.zip", direct)
+            )
+    what = "`serve`: a 1 GB download beside the store's, on the slow link"
+    report(what, f"{ours / plain:.2f}x ({ours:.1f} s, {plain:.1f} s)", "at most 1.2x")
+    rig.s3.delete_object(Bucket=bucket, Key="large.zip")
 
 
 def serve(rig):
