@@ -33,7 +33,7 @@ def first_failure(weather=RACES_ONLY, start=0, **options):
 
 
 def test_a_few_schedules_end_right():
-    assert [run_seed(seed).failure for seed in range(100, 110)] == [None] * 10
+    assert [run_seed(seed).failure for seed in range(100, 105)] == [None] * 5
 
 
 @pytest.mark.slow

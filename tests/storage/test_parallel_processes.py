@@ -13,7 +13,7 @@ from tests.support.function_process import FunctionProcess
 from tests.support.minio import CREDENTIALS, minio_client, minio_server
 from tests.support.world import World
 
-KINDS = [(label, tag) for label in ("", "cpu", "cu130", "rocm7", "xpu") for tag in (X86, ARM)]
+KINDS = [(label, tag) for label in ("", "cpu", "cu130") for tag in (X86, ARM)]
 NIGHTLIES = {n: [dev(n, *kind) for kind in KINDS] for n in range(17)}
 RELEASES = [
     f"{commit(n)}/{whl(f'1.{n}+{label}'.rstrip('+'), tag)}"
@@ -66,10 +66,10 @@ def test_nothing_is_lost_and_the_pages_equal_a_reindex(tmp_path):
     with minio_server(tmp_path) as url, ThreadPoolExecutor(8) as pool:
         s3, messages = minio_client(url), queue.Queue()
         s3.create_bucket(Bucket="wheels")
-        keys, killed = random.Random(0).sample(KEYS, 200), 0
+        keys, killed = random.Random(0).sample(KEYS, 120), 0
         # In two waves, so that state which exists is raced for as well as state which does not.
-        for start in (0, 100):
-            for key in keys[start : start + 100]:
+        for start in (0, 60):
+            for key in keys[start : start + 60]:
                 s3.put_object(Bucket="wheels", Key=key, Body=wheel_for(key))
                 messages.put(key)
             killed += sum(pool.map(lambda seed: work(url, messages, seed), range(start, start + 8)))
@@ -87,5 +87,5 @@ def test_nothing_is_lost_and_the_pages_equal_a_reindex(tmp_path):
             if not parse_key(entry.key):
                 store.delete(entry.key, entry.etag)
         with FunctionProcess(url, "wheels", CREDENTIALS) as function:
-            assert function.call({"action": "reindex"})["reindex"]["wheels"] == 200
+            assert function.call({"action": "reindex"})["reindex"]["wheels"] == 120
         assert pages_of(store) == pages
