@@ -147,6 +147,8 @@ class Graph:
         yield self._catalogue
         for target in map(self.channel, sorted(state.channels - {self._scope.deferred})):
             target.parts.update(map(target.channel.part_of, self._projects_of(record, state)))
+            if isinstance(target.channel, BranchChannel):  # a held push may be of no project
+                target.parts.add(ALL_PROJECTS)
             yield target
 
     def _projects_of(self, record: CommitRecord, state: CommitState) -> Iterable[str]:

@@ -132,6 +132,15 @@ def test_it_tells_of_a_held_push_for_as_long_as_that_is_the_newest(pulled):
     assert held() == []
 
 
+def test_a_push_with_no_wheel_of_a_valid_name_is_told_of_in_any_order(world):
+    world.configure(branches={"match": ["pull/*"]})
+    key, later = f"{commit(2)}/built.whl", {"commit-time": "2025-03-09T00:00:00Z"}
+    world.upload(key, b"no wheel", branch="pull/7", **later)
+    world.upload(dev(1), **{"branch": "pull/7", "commit-time": "2025-03-08T00:00:00Z"})
+    world.assert_equals_fresh_reindex()
+    assert "built.whl of the newest push" in text(world, "branch/pull-7/")
+
+
 def test_the_page_of_branches_follows_them_and_is_not_rewritten_for_a_push(pulled):
     def names():
         return re.findall(r"pull-\d+", text(pulled, "branch/"))
