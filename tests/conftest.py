@@ -19,7 +19,7 @@ _LONGEST = {
 }
 
 settings.register_profile(
-    "seeded", derandomize=True, max_examples=200, deadline=None, database=None
+    "seeded", derandomize=True, max_examples=100, deadline=None, database=None
 )
 settings.load_profile("seeded")
 

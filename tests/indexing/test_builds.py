@@ -254,3 +254,12 @@ def cost_of_an_upload(**config):
 )
 def test_a_plain_upload_pays_for_no_feature_that_it_does_not_use(unused):
     assert cost_of_an_upload(**unused) == {"get": 14, "entries": 8, "read": 1, "put": 27}
+
+
+def test_a_named_snapshot_that_is_deleted_keeps_no_other_project_from_its_version(world):
+    world.configure(project=None)
+    release = world.upload(f"{A}/{whl('1.0')}")
+    snapshot = world.upload(f"{B}/{whl(f'1.0+g{B[:9]}', project='torch')}")
+    world.do("release", version="1.0", commit=B)
+    world.delete(snapshot)
+    assert world.offered("stable") == {release}

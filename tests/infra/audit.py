@@ -1,20 +1,17 @@
 """A local stack that ends by checking its function's calls against the module's policy."""
 
 import json
-import re
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 
 from lambda_indexer.rules.keys import as_prefix
 from tests.infra.calls import Recorder, distribution_arn
-from tests.infra.iam_simulate import allows, need_simulator
+from tests.infra.iam_simulate import need_simulator, refused
 from tests.infra.terraform import render_policies
 from tests.support.aws.stack import local_stack
 from tests.support.programs import need
 
 FUNCTION_KEY = "function"
-_HASH = re.compile("[0-9a-f]{32,}")
 
 
 def suffixes_of(config):
@@ -42,23 +39,13 @@ def _variables(stack, config, environment):
 
 
 def _refused(stack, config, environment, calls):
-    """Stacks differ mostly in their bucket's name and their hashes, so verdicts are shared."""
+    """Stacks differ mostly in their bucket's name, so without it they share a policy."""
 
     def plain(text):
-        text = text.replace(stack.bucket, "wheels")
-        return _HASH.sub(lambda found: found[0][0].ljust(len(found[0]), "0"), text)
+        return text.replace(stack.bucket, "wheels")
 
-    def is_allowed(call):
-        context = tuple((key, plain(v) if isinstance(v, str) else v) for key, v in call.context)
-        return _allows(variables, replace(call, resource=plain(call.resource), context=context))
-
-    variables = plain(json.dumps(_variables(stack, config, environment)))
-    return sorted(call for call in set(calls) if not is_allowed(call))
-
-
-@cache
-def _allows(variables, call):
-    return allows(_policy(variables), call)
+    policy = _policy(plain(json.dumps(_variables(stack, config, environment))))
+    return refused(policy, (call.edited(plain) for call in calls))
 
 
 @cache

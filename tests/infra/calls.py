@@ -36,6 +36,11 @@ class Call:
     resource: str
     context: tuple[tuple[str, str], ...] = ()
 
+    def edited(self, edit):
+        """The call with a function applied to its resource and its context's texts."""
+        context = tuple((key, edit(v) if isinstance(v, str) else v) for key, v in self.context)
+        return Call(self.action, edit(self.resource), context)
+
 
 class Recorder:
     """An `on_request` hook that keeps each access key's calls."""

@@ -3,14 +3,16 @@
 import atexit
 import json
 import os
+import re
 import subprocess
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from tests.infra.terraform import ACCOUNT
 from tests.support.programs import TOOLS, missing, need
 
 CLOUDFRONT = "cloudfront.amazonaws.com"
+_HASH = re.compile("[0-9a-f]{32,}")
 _LIBRARIES = TOOLS / "iam/node_modules"
 _ROLE = f"arn:aws:iam::{ACCOUNT}:role/under-test"
 # KMS heeds a role's policy only if the key's own lets it, as this one, AWS's default, does.
@@ -57,7 +59,18 @@ def allows(statements, call, principal=None):
 
 def refused(statements, calls):
     """The calls that a role with these statements may not make."""
-    return sorted(call for call in set(calls) if not allows(statements, call))
+    policy = json.dumps(statements)
+    return sorted(call for call in set(calls) if not _verdict(policy, _with_plain_hashes(call)))
+
+
+@cache
+def _verdict(policy, call):
+    return allows(json.loads(policy), call)
+
+
+def _with_plain_hashes(call):
+    """Most calls differ only in hashes, of which a policy sees the length and the first digit."""
+    return call.edited(partial(_HASH.sub, lambda found: found[0][0].ljust(len(found[0]), "0")))
 
 
 def need_simulator():

@@ -439,3 +439,11 @@ def test_no_variant_may_be_named_auto():
 def test_a_plain_wheel_in_the_folder_auto_is_held(world):
     key = world.upload(f"{A}/auto/{whl('1.0')}")
     assert "only wheel variants go into auto/" in row(world, key)["why"]
+
+
+def test_a_branch_with_no_whole_build_takes_no_folder_from_one_that_has(world):
+    world.configure(**GATED, branches={"match": ["pull*"]})
+    send(world, pair(dev(1))[0], branch="pull-1")
+    sent = send(world, *pair(dev(1)), branch="pull/1")
+    assert world.offered("branch/pull-1/auto") == sent
+    world.assert_equals_fresh_reindex()

@@ -44,7 +44,8 @@ class OneBranch(RollingChannel):
 
     def first_upload(self, commits: Commits) -> str:
         """`<time>~<commit>` of the branch's oldest upload in these commits; empty if none."""
-        placed = (f for facts in commits.values() for f in classify(facts, self.config).placed)
+        own = self.own(commits).values()
+        placed = (file for facts in own for file in classify(facts, self.config).placed)
         mains = (file for file in placed if file.is_main and not self.refusal(file))
         return min((f"{f.facts.branches[self.branch]}~{f.commit}" for f in mains), default="")
 
@@ -54,11 +55,15 @@ def following(channel: str, config: Config, branch: str) -> OneBranch:
 
 
 def branches_in(channel: str, config: Config, commits: Iterable[CommitFacts]) -> list[OneBranch]:
-    """Each branch that sent one of these main files, and whose name gives this channel."""
-    placed = (file for facts in commits for file in classify(facts, config).placed)
-    names = {b or "" for file in placed if file.is_main for b in file.facts.branches}
-    own = (name for name in sorted(names) if branch_channel(name, config) == channel)
-    return [following(channel, config, name) for name in own]
+    """Each branch whose name gives this channel, and that sent a build among these files."""
+    found: dict[str, OneBranch] = {}
+    for facts in commits:
+        mains = (file for file in classify(facts, config).placed if file.is_main)
+        for name in {b or "" for file in mains for b in file.facts.branches} - found.keys():
+            if branch_channel(name, config) == channel:
+                branch = following(channel, config, name)
+                found |= {name: branch} if branch.admit(facts) else {}
+    return [found[name] for name in sorted(found)]
 
 
 @cached(8)

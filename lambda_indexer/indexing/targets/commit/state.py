@@ -49,8 +49,9 @@ def next_state(
     # A deleted file leaves its .metadata file, which still tells where it was listed.
     keys = set(filter(is_built, (key.removesuffix(METADATA_SUFFIX) for key in listing)))
     channels = old.channels | channels_touched(keys - {file.key for file in files}, config)
-    channels |= channels_entered([*files, *(claim.as_file for claim in facts.claims)], config)
-    channels |= _named_channels(index, commit, files, channels)
+    ever = [*files, *(claim.as_file for claim in facts.claims)]
+    channels |= channels_entered(ever, config)
+    channels |= _named_channels(index, commit, ever, channels)
 
     marks = _channel_marks(facts, commit, channels, config)
     marks |= slot_marks(commit, marks)
