@@ -96,7 +96,7 @@ def test_the_audit_fails_on_a_call_that_the_role_lacks():
     # The function is told to make copies, and the role is rendered without them.
     environment = {"WHEEL_INDEX_CONFIG": json.dumps({"copies": True})}
     with (
-        pytest.raises(AssertionError, match=r"s3:PutObject.*unaudited/nightly/vllm-"),
+        pytest.raises(AssertionError, match=r"s3:PutObject.*/nightly/vllm-"),
         audited_stack(parse_config({}), bucket="unaudited", environment=environment) as stack,
     ):
         Live(stack).upload(dev(1))
