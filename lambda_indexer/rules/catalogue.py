@@ -24,8 +24,7 @@ from lambda_indexer.rules.layout import BUILDS
 from lambda_indexer.rules.model.decisions import Decisions
 from lambda_indexer.rules.model.facts import CommitFacts, names_among, per_commit
 from lambda_indexer.rules.model.placed import Placed
-from lambda_indexer.rules.model.times import time_of_digits
-from lambda_indexer.rules.placement.classify import classify
+from lambda_indexer.rules.model.times import digits_of_time, time_of_digits
 from lambda_indexer.rules.settings import Config
 
 BUILDS_PER_PAGE = 40  # on average
@@ -70,13 +69,13 @@ class Position(NamedTuple):
     @property
     def folder(self) -> str:
         """The folder of the page that starts here. These sort oldest first."""
-        return f"{self.month}/{_digits(self.time)[6:]}-{self.commit}"
+        return f"{self.month}/{digits_of_time(self.time)[6:]}-{self.commit}"
 
     @property
     def mark(self) -> str:
         """The prefix of this position's marks. These sort newest first."""
         # A folder for each month, since a server on a file system lists a folder by reading it all.
-        digits = _digits(self.time)
+        digits = digits_of_time(self.time)
         return reversed_hex(f"{digits[:6]}/{digits[6:]}-{self.commit}")
 
     @classmethod
@@ -87,7 +86,7 @@ class Position(NamedTuple):
     @classmethod
     def of_mark(cls, name: str) -> "Position":
         digits, _, commit = reversed_hex(name.partition(".")[0]).partition("-")
-        return cls(time_of_digits(_digits(digits)), commit)
+        return cls(time_of_digits(digits_of_time(digits)), commit)
 
 
 def is_catalogue_mark(name: str) -> bool:
@@ -126,7 +125,7 @@ def _entry(
     facts: CommitFacts, commit: str, time: str, config: Config, decisions: Decisions
 ) -> CatalogueEntry:
     account = account_of(commit, facts, config, decisions)
-    wheels = [f for f in classify(facts, config).placed if f.name.runs_on and not f.external]
+    wheels = [f for f in account.placed if f.name.runs_on and not f.external]
     mains = [file for file in wheels if file.is_main]
     names = [file.name for file in mains] or names_among(file.key for file in facts.files)
     channels = channels_of(commit, facts, config, decisions) - set(ON_LANDING_PAGE)
@@ -160,7 +159,3 @@ def _sizes(wheels: Sequence[Placed]) -> dict[str, dict[str, tuple[int, int]]]:
     for (variant, platforms), each in sorted(sizes.items()):
         by_variant[variant][platforms] = (len(each), sum(each))
     return dict(by_variant)
-
-
-def _digits(time: str) -> str:
-    return re.sub("[^0-9]", "", time)

@@ -27,8 +27,7 @@ def upload_events(
     event_keys: Collection[str],
 ) -> list[Event]:
     """`event_keys` are those under this commit."""
-    changed = set(after.files) - set(before.value.files)
-    if index.send_events is None or not changed:
+    if index.send_events is None or not (changed := set(after.files) - set(before.value.files)):
         return []
     was_indexed = not before.is_intact and f"{commit}/index.html" in listing
     news_since = cache(lambda: JOB_FILE.read(index.store).value.news_since)

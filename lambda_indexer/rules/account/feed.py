@@ -37,7 +37,7 @@ def feed_entries(files: Iterable[Placed], yanks: Iterable[Yank]) -> tuple[FeedEn
         variants = tuple(sorted({file.variant or "default" for file in own}))
         own_yanks = told.get((version, project, commit), [])
         texts = tuple(yank.text for yank in own_yanks)
-        last = max(*times, *(yank.time for yank in own_yanks), "")
+        last = max([*times, *(yank.time for yank in own_yanks)])
         return FeedEntry(project, str(version), commit, min(times), last, variants, texts)
 
     order = sorted(

@@ -3,7 +3,6 @@
 The channel admits a held file with its reason as its problem, so that nothing can list it.
 """
 
-import re
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from lambda_indexer.rules.channels.commit import SHORT_COMMIT
 from lambda_indexer.rules.channels.rolling.ranks import reversed_hex
 from lambda_indexer.rules.model.facts import CommitFacts, Commits, FileFacts
 from lambda_indexer.rules.model.placed import Placed
+from lambda_indexer.rules.model.times import digits_of_time
 from lambda_indexer.rules.placement.classify import classify
 from lambda_indexer.rules.settings import Config
 
@@ -32,7 +32,7 @@ def first_held(channel: str, facts: CommitFacts, config: Config) -> list[FileFac
 def held_mark(commit: str, admitted: CommitFacts) -> str | None:
     """The name of the commit's mark in the lane of held pushes, which sort newest first."""
     file = _held(admitted)
-    return f"{reversed_hex(re.sub('[^0-9]', '', file.time))}~{commit}" if file else None
+    return f"{reversed_hex(digits_of_time(file.time))}~{commit}" if file else None
 
 
 def newest_held(commits: Commits) -> str | None:

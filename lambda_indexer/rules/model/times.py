@@ -8,6 +8,11 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def digits_of_time(time: str) -> str:
+    """A time as a mark's name spells it."""
+    return re.sub("[^0-9]", "", time)
+
+
 def time_of_digits(digits: str) -> str:
     """The time that a mark's name spells with these 17 digits."""
     return "{}{}{}{}-{}{}-{}{}T{}{}:{}{}:{}{}.{}{}{}Z".format(*digits)

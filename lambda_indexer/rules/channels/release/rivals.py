@@ -4,7 +4,6 @@ A project that never changes its version has every commit bid for it. The rest w
 the order in which they would become the owner.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from lambda_indexer.rules.keys import commit_of
 from lambda_indexer.rules.model.decisions import RELEASES, Decisions
 from lambda_indexer.rules.model.facts import CommitFacts, Commits, per_commit
 from lambda_indexer.rules.model.names import parse_version
+from lambda_indexer.rules.model.times import digits_of_time
 from lambda_indexer.rules.placement.labels import main_names
 from lambda_indexer.rules.settings import Config
 
@@ -47,7 +47,7 @@ def places(facts: CommitFacts, config: Config) -> dict[Queue, str]:
     for name in main_names(keys, config):
         if not name.public.is_devrelease:
             bid = bids_of(facts, config).get((name.project, name.public))
-            time = re.sub("[^0-9]", "", bid.time) if bid and bid.time else _NO_CLAIM
+            time = digits_of_time(bid.time) if bid and bid.time else _NO_CLAIM
             found[Queue(str(name.public), name.project)] = time
     return found
 

@@ -1,14 +1,13 @@
 """Spells a build's rank so that the best build sorts first, as S3 lists keys."""
 
 import hashlib
-import re
 
 from packaging.version import Version
 
 from lambda_indexer.memo import cached
 from lambda_indexer.rules.keys import commit_of
 from lambda_indexer.rules.model.names import parse_version
-from lambda_indexer.rules.model.times import parse_time, time_of_digits
+from lambda_indexer.rules.model.times import digits_of_time, parse_time, time_of_digits
 
 _REVERSED = str.maketrans("0123456789abcdef", "fedcba9876543210")
 
@@ -20,7 +19,7 @@ def reversed_hex(text: str) -> str:
 
 def rank_name(version: Version, time: str, commit: str, *, is_by_time: bool = False) -> str:
     """The name of a build's mark. It ends with the full version, to which exclusions apply."""
-    fields = [_ascending(version), re.sub("[^0-9]", "", time)]
+    fields = [_ascending(version), digits_of_time(time)]
     rank = "-".join((*(reversed(fields) if is_by_time else fields), commit))
     return f"{reversed_hex(rank)}-{version}"
 

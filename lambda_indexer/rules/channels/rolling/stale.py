@@ -14,7 +14,7 @@ from lambda_indexer.rules.account.alerts import Alert, some_of
 from lambda_indexer.rules.channels.rolling.ranks import reversed_hex
 from lambda_indexer.rules.channels.rolling.slots import Build, Slot
 from lambda_indexer.rules.model.facts import CommitFacts
-from lambda_indexer.rules.model.times import seconds_between, stamp, time_of_digits
+from lambda_indexer.rules.model.times import digits_of_time, seconds_between, stamp, time_of_digits
 from lambda_indexer.rules.placement.classify import classify
 from lambda_indexer.rules.settings import Config
 
@@ -31,7 +31,7 @@ def built_marks(commit: str, admitted: CommitFacts, config: Config) -> set[str]:
 
 
 def spell(time: str) -> str:
-    return reversed_hex(re.sub("[^0-9]", "", time))
+    return reversed_hex(digits_of_time(time))
 
 
 def parse_built(name: str) -> tuple[str, str]:
