@@ -10,7 +10,13 @@ link = Link()
 link.set(float(os.environ.get("DELAY", 0)), float(os.environ.get("RATE", 0)))
 
 
+requests_made = 0
+
+
 def with_usage(reply):
+    global requests_made
+    requests_made += len(link.requests)
+    link.requests.clear()  # or this record would be measured as the function's memory
     usage = resource.getrusage(resource.RUSAGE_SELF)
     with open("/proc/self/status") as status:  # ru_maxrss would include the parent's peak
         peak = next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
@@ -19,7 +25,7 @@ def with_usage(reply):
         **reply,
         "peak": peak,
         "cpu": cpu,
-        "requests": len(link.requests),
+        "requests": requests_made,
         "conflicts": link.conflicts,
     }
 
