@@ -1,8 +1,9 @@
 """The changes that a target plans, and `apply`, which makes them in the bucket."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct
 
 from lambda_indexer.errors import ConflictError
 from lambda_indexer.indexing.index import Index
@@ -40,8 +41,7 @@ def apply(index: Index, changes: Changes) -> bool:
     return any(wrote)
 
 
-@dataclass(frozen=True)
-class Put:
+class Put(Struct, frozen=True):
     """Writes an object, such as a page, unless someone changed it since it was read."""
 
     key: str
@@ -55,8 +55,7 @@ class Put:
         return True
 
 
-@dataclass(frozen=True)
-class PutOnce:
+class PutOnce(Struct, frozen=True):
     """Puts an object whose key names its content, so that another worker's put is as good."""
 
     key: str
@@ -68,8 +67,7 @@ class PutOnce:
         return True
 
 
-@dataclass(frozen=True)
-class Delete:
+class Delete(Struct, frozen=True):
     key: str
     expect: str
 
@@ -78,8 +76,7 @@ class Delete:
         return True
 
 
-@dataclass(frozen=True)
-class Save(Generic[T]):
+class Save(Struct, Generic[T], frozen=True):
     """Writes a state file. If the value is unchanged, checks that the file is too."""
 
     file: StateFile[T]
@@ -100,8 +97,7 @@ class Save(Generic[T]):
         return False
 
 
-@dataclass(frozen=True)
-class KeepIfForeign:
+class KeepIfForeign(Struct, frozen=True):
     """Backs up an object that the indexer did not write, before a later wave replaces it."""
 
     key: str

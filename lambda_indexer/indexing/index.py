@@ -1,9 +1,10 @@
 """`Index`: the store, config, scheduler and observer that the write path is given."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol, TypeVar
+
+from msgspec import Struct, field
 
 from lambda_indexer.errors import OBJECT_ERRORS
 from lambda_indexer.memo import Memo
@@ -64,12 +65,11 @@ def no_cdn(keys: Iterable[str]) -> None:
     pass
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(Struct, frozen=True):
     store: Store
     config: Config
     scheduler: Scheduler
-    observer: Observer = Silence()  # noqa: RUF009 (it has no state)
+    observer: Observer = Silence()
     invalidate: Callable[[Iterable[str]], None] = no_cdn
     # With None, no events are made. It gives False if it leaves them to another process.
     send_events: Callable[[Sequence[Event]], bool] | None = None

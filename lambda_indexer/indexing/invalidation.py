@@ -4,9 +4,8 @@ import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
-from msgspec import DecodeError, json
+from msgspec import DecodeError, Struct, json
 
 from lambda_indexer.errors import StoreError
 from lambda_indexer.indexing.follow_up import note_skipped
@@ -20,8 +19,7 @@ OWED = f"{STATE}invalidate/"
 _NAME = re.compile(r"[0-9a-f]{32}")
 
 
-@dataclass(frozen=True)
-class Invalidate:
+class Invalidate(Struct, frozen=True):
     keys: Sequence[str]
 
     def make(self, index: Index) -> bool:

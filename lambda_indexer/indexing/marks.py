@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from lambda_indexer.indexing.changes import Changes, PutOnce, apply
 from lambda_indexer.indexing.index import Index
@@ -20,8 +21,7 @@ _STATE_FILE = re.compile(r"([a-z0-9_][a-z0-9_.!-]*)\.json")
 IsName: TypeAlias = Callable[[str], object]
 
 
-@dataclass(frozen=True)
-class EnsureMark:
+class EnsureMark(Struct, frozen=True):
     """Puts a mark if it is missing. No page is made from it, so no target runs again."""
 
     key: str
@@ -32,8 +32,7 @@ class EnsureMark:
         return False
 
 
-@dataclass(frozen=True)
-class DeleteMark:
+class DeleteMark(Struct, frozen=True):
     key: str
 
     def make(self, index: Index) -> bool:

@@ -1,8 +1,9 @@
 """Ends a reconcile: tells operators what it saw, and its caller what became of each commit."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from lambda_indexer.errors import OBJECT_ERRORS, WheelIndexError
 from lambda_indexer.indexing.drift import note_drift
@@ -22,8 +23,7 @@ from lambda_indexer.storage.scheduling import retrying
 _DRIFT = "the record of the last reindex"
 
 
-@dataclass(frozen=True)
-class Reconciled:
+class Reconciled(Struct, frozen=True):
     failures: Mapping[str, Exception]  # by the name of a target, or of a commit that depends on it
     placed: list[Placed]
     held: list[Held]

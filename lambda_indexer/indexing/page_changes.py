@@ -1,7 +1,8 @@
 """Compares planned pages with stored ones, so that only those that differ are written."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lambda_indexer.errors import DeniedError
 from lambda_indexer.indexing.changes import Change, Delete, KeepIfForeign, Put
@@ -11,8 +12,7 @@ from lambda_indexer.rules.keys import folder_of, is_page
 from lambda_indexer.storage.store import Entry, Head, Headers
 
 
-@dataclass(frozen=True)
-class PageChanges:
+class PageChanges(Struct, frozen=True):
     stored: Mapping[str, Entry]  # as listed before the sources were read
     puts: Mapping[str, Document]
     deletes: tuple[str, ...]

@@ -1,14 +1,14 @@
 """What a reconcile is asked to bring up to date."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from lambda_indexer.indexing.news.notes import Note
 from lambda_indexer.rules.keys import parse_key
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True):
     commits: Mapping[str, Collection[str]] = field(default_factory=dict)  # -> folder spellings
     # Channels to visit even if no commit touches them -> keys that may be stray copies.
     channels: Mapping[str, Collection[str]] = field(default_factory=dict)

@@ -6,8 +6,8 @@ channels agree on which seal stands. See `targets/commit/seals.py`.
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from lambda_indexer.errors import OBJECT_ERRORS, ArchivedError, ConflictError, DeniedError
@@ -29,8 +29,7 @@ UPLOADED, COMMIT_TIME = "uploaded", "commit-time"
 _BYTES_A_SECOND, _LONGEST_SECONDS = 20e6, 300  # what to allow for a copy
 
 
-@dataclass
-class Sealer:
+class Sealer(Struct):
     """What the channels of one reconcile know of each other's copies."""
 
     under_way: dict[str, object] = field(default_factory=dict)  # by the seal's key
@@ -77,8 +76,7 @@ def with_changed(
     return {name: update(part) for name, part in parts.items()} if changed else parts
 
 
-@dataclass(frozen=True)
-class Seal:
+class Seal(Struct, frozen=True):
     file: FileFacts
     sealer: Sealer = field(default_factory=Sealer)
 

@@ -1,7 +1,8 @@
 """Finds the commit that an operator means by some of its digits."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lambda_indexer.errors import RequestError
 from lambda_indexer.indexing.index import Index
@@ -13,8 +14,7 @@ from lambda_indexer.storage.state.files import COMMITS
 _CANDIDATES_SHOWN = 5
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     commit: str
     folder_spellings: Collection[str]
 

@@ -1,10 +1,9 @@
 """The services that an operation may use, with helpers for time budgets and state updates."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import TypeVar
 
-from msgspec import json
+from msgspec import Struct, json
 
 from lambda_indexer.indexing.index import Index
 from lambda_indexer.operations.tasks import Task
@@ -25,8 +24,7 @@ def _no_progress(done: int, total: int) -> None:
     pass
 
 
-@dataclass(frozen=True)
-class Services:
+class Services(Struct, frozen=True):
     index: Index
     uploads: Queue | None = None
     work: Queue | None = None  # for long jobs, so that uploads do not wait behind them

@@ -1,7 +1,8 @@
 """Repeats a channel's pages under each of its aliases."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lambda_indexer.pages.plan import Page, ProjectPage
 from lambda_indexer.rules.channels.aliases import Alias, may_stand_at_the_top

@@ -6,7 +6,8 @@ also makes each line fail where the index refuses its token: pip would pass over
 """
 
 import shlex
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lambda_indexer.rules.auto.file import UV_FLAG
 from lambda_indexer.rules.keys import url_path
@@ -20,8 +21,7 @@ from lambda_indexer.rules.seals import served_key
 UNKNOWN_URL = "<index-url>"
 
 
-@dataclass(frozen=True, slots=True)
-class Commands:
+class Commands(Struct, frozen=True):
     """One line each, quoted for a POSIX shell."""
 
     pip: str

@@ -1,17 +1,17 @@
 """Reads the file links of a page that is in the bucket, whoever wrote it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from html.parser import HTMLParser
 from urllib.parse import unquote, urljoin, urlsplit
+
+from msgspec import Struct
 
 from lambda_indexer.rules.files.kinds import is_upload
 from lambda_indexer.rules.keys import parse_key, url_path
 from lambda_indexer.rules.seals import upload_key
 
 
-@dataclass(frozen=True, slots=True)
-class PageLink:
+class PageLink(Struct, frozen=True):
     key: str  # the upload's, also where the link leads to its seal
     is_yanked: bool
 

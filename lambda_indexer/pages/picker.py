@@ -1,7 +1,8 @@
 """What the landing page's picker offers, and the commands that it fills in."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from lambda_indexer.pages.captions import SYSTEMS, hardware_caption
 from lambda_indexer.pages.commands import (

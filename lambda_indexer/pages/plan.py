@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from msgspec import Struct
+from msgspec.structs import replace
 from packaging.version import Version
 
 from lambda_indexer.pages.auto import auto_links, variants_files
@@ -30,8 +31,7 @@ from lambda_indexer.rules.placement.covers import covers, fits_of
 from lambda_indexer.rules.placement.followers import under_variants
 
 
-@dataclass(frozen=True, slots=True)
-class ProjectPage:
+class ProjectPage(Struct, frozen=True):
     channel: Channel
     variant: str | None  # None at the channel's root
     project: str
@@ -78,8 +78,7 @@ class ProjectPage:
         return machines_caption(fit.runs_on for fit in fits) or None
 
 
-@dataclass(frozen=True, slots=True)
-class FolderPage:
+class FolderPage(Struct, frozen=True):
     channel: Channel
     variant: str | None  # None at the channel's root
     projects: Mapping[str, str | None]  # -> its page's `offered_variant`

@@ -1,8 +1,9 @@
 """The bucket's layout: what a key means."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from lambda_indexer.rules.auto.file import VARIANTS_SUFFIX
 from lambda_indexer.rules.files.kinds import is_built, is_upload
@@ -18,8 +19,7 @@ _PLAIN_KEY = re.compile(r"[A-Za-z0-9_.+-]+(?:/[A-Za-z0-9_.+-]+)*")
 _SHORT_HASH = re.compile(r"[0-9a-fA-F]{4,}")
 
 
-@dataclass(frozen=True, slots=True)
-class FileKey:
+class FileKey(Struct, frozen=True):
     """A key of the form `<commit>/[<folder>/...]<file>`."""
 
     key: str

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.errors import ArchivedError, ConflictError, DeniedError
@@ -24,8 +24,7 @@ ARCHIVED = "it is in an archive storage class. Restore it, then reindex its comm
 DENIED = "the indexer may not read it. Mend its rights or its key; the next sweep tries again."
 
 
-@dataclass(frozen=True, slots=True)
-class Inspection:
+class Inspection(Struct, frozen=True):
     facts: FileFacts
     metadata: bytes | None = None  # None when the wheel was not opened, or has a problem
     warnings: tuple[str, ...] = ()

@@ -1,10 +1,9 @@
 """`Store`, the only interface to the bucket. It is small so that a simulation can implement it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from lambda_indexer.errors import ConflictError
 
@@ -29,15 +28,13 @@ class Entry(Struct, frozen=True):
         return self.storage_class in ("GLACIER", "DEEP_ARCHIVE")
 
 
-@dataclass(frozen=True, slots=True)
-class Headers:
+class Headers(Struct, frozen=True):
     content_type: str
     cache_control: str = CACHE_BRIEFLY
     metadata: Mapping[str, str] = field(default_factory=lambda: {SIGNATURE: "1"})
 
 
-@dataclass(frozen=True, slots=True)
-class Head:
+class Head(Struct, frozen=True):
     """An object as an S3 HEAD shows it."""
 
     entry: Entry
@@ -54,11 +51,10 @@ class Head:
         return SIGNATURE in self.metadata
 
 
-@dataclass(frozen=True, slots=True)
-class Blob:
+class Blob(Struct, frozen=True):
     body: bytes
     etag: str
-    metadata: Mapping[str, str] = field(default_factory=dict, compare=False)
+    metadata: Mapping[str, str] = field(default_factory=dict)
 
 
 class Store(Protocol):

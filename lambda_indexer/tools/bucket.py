@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
 import msgspec
+from msgspec.structs import replace
 
 from lambda_indexer.config import published_config
 from lambda_indexer.errors import ConfigError, StoreError

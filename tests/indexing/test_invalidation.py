@@ -1,9 +1,8 @@
 """No failed invalidation holds up a page, and none is forgotten."""
 
-from dataclasses import replace
-
 import pytest
 from botocore.exceptions import ClientError
+from msgspec.structs import replace
 
 from lambda_indexer.errors import DeniedError, StoreError
 from lambda_indexer.indexing.reconcile import reconcile

@@ -1,7 +1,7 @@
 import itertools
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from lambda_indexer.errors import RequestError, StoreError
 from lambda_indexer.operations.dispatch import run_action

@@ -1,9 +1,9 @@
 """Retention, and pins."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from lambda_indexer.errors import RequestError
 from lambda_indexer.operations.dispatch import run_action

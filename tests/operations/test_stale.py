@@ -1,10 +1,10 @@
 """Stale slots, and a nightly that has stopped."""
 
 import random
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from lambda_indexer.operations.dispatch import run_action
 from tests.support.builds import ARM, commit, dev, whl

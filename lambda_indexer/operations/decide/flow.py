@@ -1,6 +1,5 @@
 """What every decision goes through: it is stored, logged, and carried to the pages."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
@@ -55,7 +54,7 @@ def decide(index: Index, entry: HistoryEntry, edit: Edit, bears_on: Reach) -> De
     if not effects and any(entry.repeats(last) for last in stored.history[-1:]):
         effects = list(stored.last_effects)
     # Listed only now, since a channel made meanwhile was published without this decision.
-    scope = dataclasses.replace(bears_on(index), notes=notes.own)
+    scope = replace(bears_on(index), notes=notes.own)
     done = reconcile_past_bad_objects(index, scope)
     warnings = [f"{name} is skipped ({error})" for name, error in done.skipped.items()][:3]
     if done.skipped and scope.commits:  # the commit could not say which channels it is in

@@ -7,6 +7,7 @@ go. It stays on record until the end, so a prune that was cut off finds it when 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.errors import ConflictError
@@ -39,8 +40,7 @@ _Spellings = Mapping[str, Collection[str]]
 _Keeps = Callable[[str, Collection[str]], bool]  # of a prune's starting time and its commits
 
 
-@dataclass(frozen=True)
-class _Verdict:
+class _Verdict(Struct, frozen=True):
     doomed: dict[str, list[Entry]]
     spared: dict[str, str]  # commit -> why
 

@@ -1,8 +1,9 @@
 """Plans targets without applying their changes, and notes what those would mean."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from lambda_indexer.indexing.changes import Changes, KeepIfForeign, PutOnce
 from lambda_indexer.indexing.index import Index, each_usable

@@ -4,7 +4,6 @@ The whole-bucket form is a plan task that fans out into chunks. Lambda cuts a ch
 invocations, so no task sends its successor: a chunk that runs out of time splits in eight.
 """
 
-import dataclasses
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -147,7 +146,7 @@ def run_chunk(services: Services, task: ChunkTask) -> None:
 
 def repair(index: Index, scope: Scope) -> Reconciled:
     """Reconcile, and also check each page's headers and each mark, at one request apiece."""
-    return reconcile_past_bad_objects(dataclasses.replace(index, is_repair=True), scope)
+    return reconcile_past_bad_objects(replace(index, is_repair=True), scope)
 
 
 def _split(task: ChunkTask, offset: int, size: int) -> list[ChunkTask]:

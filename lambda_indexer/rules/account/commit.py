@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.rules.account.alerts import Alert
@@ -19,8 +19,7 @@ from lambda_indexer.rules.seals import differences
 from lambda_indexer.rules.settings import Config
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(Struct, frozen=True):
     commit: str
     branches: tuple[str, ...]  # nightly's first
     time: str | None

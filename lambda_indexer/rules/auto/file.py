@@ -7,10 +7,10 @@ whatever uv refuses is held here.
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Annotated, TypeAlias
 
 from msgspec import DecodeError, Meta, Struct, field, json, structs
+from msgspec.structs import replace
 
 from lambda_indexer.memo import cached
 from lambda_indexer.rules.files.kind import Contents, FileKind, ReadRange, UnusableError

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.rules.branches.held import HELD_LANE, held_mark, newest_held
@@ -18,8 +18,7 @@ from lambda_indexer.rules.settings import Config
 _FIRST_UPLOADS = "first"  # the lane of a branch's commits, oldest upload first
 
 
-@dataclass(frozen=True)
-class BranchRecall:
+class BranchRecall(Struct, frozen=True):
     channel: str
     config: Config
 

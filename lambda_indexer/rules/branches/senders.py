@@ -1,8 +1,8 @@
 """Which branches sent a file, and from what commit time, as the upload's metadata says."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.rules.limits import (
@@ -16,8 +16,7 @@ from lambda_indexer.rules.model.times import parse_time
 EARLIER_BRANCHES = "earlier-branches"
 
 
-@dataclass(frozen=True, slots=True)
-class UploadMetadata:
+class UploadMetadata(Struct, frozen=True):
     branches: tuple[str, ...]  # the branches of the uploads it replaced, then its own
     commit_time: str | None
     warnings: tuple[str, ...]

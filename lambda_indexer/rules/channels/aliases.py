@@ -1,12 +1,11 @@
 """More index URLs for a channel, or for one of its variants."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from lambda_indexer.rules.settings import OWN_ADDRESS, Config, is_free_folder
 
 
-@dataclass(frozen=True, slots=True)
-class Alias:
+class Alias(Struct, frozen=True):
     name: str
     channel: str
     variant: str | None

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
+
+from msgspec import Struct, field
 
 from lambda_indexer.rules.account.alerts import Alert
 from lambda_indexer.rules.channels.highlights import Highlight
@@ -14,8 +16,7 @@ from lambda_indexer.rules.model.placed import Placed
 from lambda_indexer.rules.settings import Config
 
 
-@dataclass(frozen=True)
-class Extras:
+class Extras(Struct, frozen=True):
     """What a channel publishes besides its links."""
 
     highlights: Sequence[Highlight] = ()  # for the landing page
@@ -24,7 +25,7 @@ class Extras:
     copies: Mapping[str, FileFacts] = field(default_factory=dict)  # a fixed URL's key -> its source
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True)  # a Struct cannot have an abstract subclass
 class Channel:
     name: str  # its folder
     config: Config

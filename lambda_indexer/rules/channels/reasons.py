@@ -1,8 +1,9 @@
 """Where each of a commit's files is listed, and why. For `status` and the uploader."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from lambda_indexer.rules.auto.together import awaiting_labels
 from lambda_indexer.rules.branches.names import branch_channel
@@ -15,8 +16,7 @@ from lambda_indexer.rules.placement.labels import is_development
 from lambda_indexer.rules.settings import Config
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(Struct, frozen=True):
     file: Placed
     channels: tuple[str, ...]  # the pooled channels that list it
     why: str

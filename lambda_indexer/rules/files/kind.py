@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -21,8 +20,7 @@ class ExternalFile(Struct, frozen=True, omit_defaults=True):
     problem: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Contents:
+class Contents(Struct, frozen=True):
     metadata: bytes = b""
     requires_python: str | None = None
     is_renamed: bool = False  # only its file name has its local version
@@ -36,8 +34,7 @@ class UnusableError(Exception):
     """Raised for a file that must be held. The message is the reason."""
 
 
-@dataclass(frozen=True, slots=True)
-class FileKind:
+class FileKind(Struct, frozen=True):
     suffix: str  # the bucket's event filter must let it through
     # Raises ValueError. None for a kind that only names other files, and is not listed itself.
     parse_name: Callable[[str], FileName] | None

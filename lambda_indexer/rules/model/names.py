@@ -1,6 +1,5 @@
 """What a file's name says, whatever its kind."""
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -50,6 +49,5 @@ class FileName(Struct, frozen=True, cache_hash=True):
         return self.os_levels[self.runs_on.index(runs_on)]
 
 
-@dataclass(frozen=True, slots=True)
-class BadName:
+class BadName(Struct, frozen=True):
     reason: str

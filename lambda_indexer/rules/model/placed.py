@@ -1,7 +1,5 @@
 """What becomes of an upload: it is placed in a variant, or held."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
 from lambda_indexer.rules.files.kind import ExternalFile
@@ -42,8 +40,7 @@ class Placed(Struct, frozen=True, cache_hash=True):
         return self.facts.key, self.name.filename
 
 
-@dataclass(frozen=True, slots=True)
-class Held:
+class Held(Struct, frozen=True):
     """A file that is not listed, and why."""
 
     facts: FileFacts

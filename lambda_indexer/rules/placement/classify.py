@@ -1,8 +1,8 @@
 """Decides each file's variant and whether it is the default, or why it is held."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -31,8 +31,7 @@ from lambda_indexer.rules.placement.labels import (
 from lambda_indexer.rules.settings import VARIANT_NAME, Config, normalise_variant
 
 
-@dataclass(frozen=True, slots=True)
-class Verdicts:
+class Verdicts(Struct, frozen=True):
     placed: tuple[Placed, ...]
     held: tuple[Held, ...]
     once_read: tuple[Placed, ...]  # the placed, and those that would be if they could still be read

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from lambda_indexer.errors import WheelIndexError
 from lambda_indexer.storage.scheduling import Threads
@@ -17,8 +18,7 @@ _R2_CONDITIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(Struct, frozen=True):
     """One copy. Each mapping holds boto3's arguments."""
 
     call: Callable[..., Any]  # makes a named request about the destination

@@ -1,9 +1,10 @@
 """The few SQS operations that the indexer needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
+
+from msgspec import Struct
 
 from lambda_indexer.errors import StoreError
 from lambda_indexer.storage.aws.clients import client, translated
@@ -13,8 +14,7 @@ MAX_DELAY_SECONDS = 900
 _BATCH = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Struct, frozen=True):
     body: str
     receipt: str
 

@@ -24,7 +24,7 @@ _RESTORE = (
 )
 
 
-class DecisionsFile(StateFile[Decisions]):
+class DecisionsFile(StateFile[Decisions], frozen=True):
     def read(self, store: Store) -> Versioned[Decisions]:
         """Read the decisions. If they are lost or damaged, raise StateError: never assume none."""
         stored = self._read_intact(store)

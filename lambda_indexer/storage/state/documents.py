@@ -2,10 +2,9 @@
 
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, TypeVar
 
-from msgspec import Meta, Raw, Struct, json
+from msgspec import Meta, Raw, Struct, field, json
 
 from lambda_indexer.errors import ArchivedError, FormatError
 from lambda_indexer.memo import Memo
@@ -24,8 +23,7 @@ class _Envelope(Struct, kw_only=True, omit_defaults=True):
     data: Raw = Raw(b"null")
 
 
-@dataclass(frozen=True)
-class Versioned(Generic[T]):
+class Versioned(Struct, Generic[T], frozen=True):
     """A state file's value, and what a write that replaces it must know."""
 
     value: T  # the empty value when the file is missing or damaged
@@ -47,8 +45,7 @@ _last_seen = Memo[Versioned[Any]](12 << 20).forgettable()
 _OVERHEAD = 1000
 
 
-@dataclass(frozen=True)
-class StateFile(Generic[T]):
+class StateFile(Struct, Generic[T], frozen=True):
     key: str
     empty: T
     # A reader for each older format that today's type cannot take as it is.

@@ -135,7 +135,7 @@ class NewsState(Struct, frozen=True):
 NEWS_FILE = StateFile(f"{STATE}news.json", NewsState())
 
 
-class _CommitFile(StateFile[CommitState]):
+class _CommitFile(StateFile[CommitState], frozen=True):
     def _archived(self, store: Store) -> Versioned[CommitState]:
         # Rebuilding it would overwrite the first-upload times, which a restore brings back.
         raise ArchivedError(

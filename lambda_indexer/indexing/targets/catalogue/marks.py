@@ -1,9 +1,10 @@
 """The catalogue's marks: one for each commit, newest first. A listing of them gives a page."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+
+from msgspec import Struct
 
 from lambda_indexer.indexing.changes import Change, Delete, PutOnce
 from lambda_indexer.indexing.index import Index
@@ -21,8 +22,7 @@ from lambda_indexer.storage.state.files import CATALOGUE_MARKS
 _LISTED_AT_ONCE = 5 * BUILDS_PER_PAGE  # all but one page in 150 are shorter
 
 
-@dataclass(frozen=True)
-class PageMarks:
+class PageMarks(Struct, frozen=True):
     """The marks of one page's builds, and of the first build on the next page."""
 
     start: Position | None  # None: the front page
@@ -33,8 +33,7 @@ class PageMarks:
         return (self.next_start or position) <= position <= (self.start or position)
 
 
-@dataclass(frozen=True)
-class _Stretch:
+class _Stretch(Struct, frozen=True, dict=True):
     """Every mark between two names, with its ETag."""
 
     after: str

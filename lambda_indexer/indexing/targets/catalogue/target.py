@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 
-from msgspec import json
+from msgspec import Struct, json
 
 from lambda_indexer.errors import ArchivedError
 from lambda_indexer.indexing.changes import Change, Changes
@@ -29,8 +28,7 @@ _Entries = dict[str, CatalogueEntry | None]  # by commit
 _Start = Position | None  # of a page; None for the front one
 
 
-@dataclass(frozen=True)
-class _StoredPage:
+class _StoredPage(Struct, frozen=True):
     files: Mapping[str, Entry]
     entries: Mapping[str, CatalogueEntry]  # by their marks: these spare reading commits' states
 

@@ -4,8 +4,8 @@ That can happen in a bucket that scripts made, or whose state was lost, until a 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from lambda_indexer.indexing.index import Index

@@ -1,8 +1,8 @@
 """A channel's copies of wheels at fixed URLs, which the config's `copies` turns on."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.errors import ArchivedError, ConflictError, DeniedError
@@ -20,8 +20,7 @@ from lambda_indexer.storage.state.files import ChannelState, channel_file
 from lambda_indexer.storage.store import CACHE_BRIEFLY, SIGNATURE, Head, Headers
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(Struct, frozen=True):
     key: str
     source: FileFacts
     replaced: Head | None

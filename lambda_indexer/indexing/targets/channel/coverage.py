@@ -5,15 +5,15 @@ In a bucket with state format 1, commits have no marks. A whole reindex mends bo
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lambda_indexer.indexing.targets.channel.stored import StoredChannel
 from lambda_indexer.rules.keys import is_copy, is_page
 from lambda_indexer.storage.state.files import Part
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(Struct, frozen=True):
     stored: StoredChannel
     is_whole: bool = False  # a reindex has just offered the channel every commit in the bucket
 

@@ -1,6 +1,6 @@
 """A channel's pages, in its own folder and in those of its aliases."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from lambda_indexer.errors import ConflictError
 from lambda_indexer.indexing.changes import Change
@@ -28,8 +28,7 @@ from lambda_indexer.storage.state.files import ChannelState
 from lambda_indexer.storage.store import Entry
 
 
-@dataclass(frozen=True)
-class PagesPlan:
+class PagesPlan(Struct, frozen=True):
     changes: PageChanges
     marks: list[Change]  # to be put before the pages change
     state: ChannelState  # with the aliases' folders on record

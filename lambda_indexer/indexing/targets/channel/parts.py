@@ -7,9 +7,8 @@ So a worker that puts a mark meanwhile either is seen by the search, or sees tha
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from msgspec import json
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from lambda_indexer.indexing.index import Index, Metric
@@ -25,8 +24,7 @@ from lambda_indexer.storage.state.files import MARKS, CommitState, Part
 _COMMITS_AT_ONCE = 100
 
 
-@dataclass(frozen=True)
-class PartUpdate:
+class PartUpdate(Struct, frozen=True):
     index: Index
     channel: PooledChannel
     name: str

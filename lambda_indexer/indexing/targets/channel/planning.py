@@ -1,8 +1,9 @@
 """Works out the project pages, summaries and copies that a pooled channel's parts call for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from lambda_indexer.indexing.variants_files import variants_files_of
 from lambda_indexer.memo import cached
@@ -21,8 +22,7 @@ from lambda_indexer.rules.model.placed import Placed
 from lambda_indexer.storage.state.files import Part
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     commits: Commits
     decisions: Decisions
     summaries: dict[str, Summary]

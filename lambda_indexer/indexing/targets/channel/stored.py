@@ -1,7 +1,8 @@
 """Reads a channel's state: one file for the channel, and one for each of its parts."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lambda_indexer.indexing.index import Index
 from lambda_indexer.indexing.marks import state_files
@@ -27,8 +28,7 @@ from lambda_indexer.storage.state.files import (
 )
 
 
-@dataclass(frozen=True)
-class StoredChannel:
+class StoredChannel(Struct, frozen=True):
     channel: PooledChannel
     state: Versioned[ChannelState]
     parts: Mapping[str, Versioned[Part]]

@@ -1,9 +1,10 @@
 """Runs a commit's record by itself, outside the loop of passes."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from functools import partial
 from hashlib import md5
+
+from msgspec.structs import replace
 
 from lambda_indexer.indexing.changes import Changes, apply
 from lambda_indexer.indexing.index import Index, Metric, Silence

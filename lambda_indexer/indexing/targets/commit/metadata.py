@@ -2,7 +2,8 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lambda_indexer.errors import ArchivedError, ConflictError, DeniedError
 from lambda_indexer.indexing.changes import keep_if_foreign
@@ -18,8 +19,7 @@ _MOST_BYTES_KEPT = 64 << 10
 _TYPE = "text/plain; charset=utf-8"
 
 
-@dataclass(frozen=True)
-class PutMetadata:
+class PutMetadata(Struct, frozen=True):
     wheel: Entry
     body: bytes | None
     expect: str | None

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.indexing.index import Index, Metric
@@ -41,8 +41,7 @@ _TOO_MANY = f"its commit is past the limit of {MAX_FILES_PER_COMMIT:,} wheels."
 _PASSING = (_TOO_MANY, ARCHIVED, DENIED)  # problems that can end while the object stays as it is
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     files: tuple[FileFacts, ...]
     puts: list[PutMetadata]  # to be made before the facts are stored
     is_complete: bool  # false if large files are left for a later pass

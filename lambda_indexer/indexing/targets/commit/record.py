@@ -1,8 +1,8 @@
 """The record of a commit: its uploads and seals become .metadata files, marks and a state."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.indexing.changes import Change, Changes, PutOnce, Save
@@ -28,8 +28,7 @@ from lambda_indexer.storage.store import Entry
 _PUTS_WORTH_A_TRIAL = 8
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Struct, frozen=True):
     """The result of planning a commit's record: its state before and after, and its listing."""
 
     before: Versioned[CommitState]  # as stored

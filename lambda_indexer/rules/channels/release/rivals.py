@@ -6,10 +6,10 @@ the order in which they would become the owner.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
+from msgspec import Struct
 from packaging.version import Version
 
 from lambda_indexer.rules.channels.recall import MOST_WRONG_MARKS, Lane, ReadCommits
@@ -52,8 +52,7 @@ def places(facts: CommitFacts, config: Config) -> dict[Queue, str]:
     return found
 
 
-@dataclass(frozen=True)
-class Rivals:
+class Rivals(Struct, frozen=True):
     config: Config
     takes: Callable[[Version], bool]
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
 from packaging.version import Version
 
 from lambda_indexer.memo import cached
@@ -23,8 +23,7 @@ from lambda_indexer.rules.placement.covers import covers, fits_in, may_cover
 from lambda_indexer.rules.settings import Config, Nightly
 
 
-@dataclass(frozen=True)
-class Contest:
+class Contest(Struct, frozen=True, dict=True):
     """The builds that compete in each slot, newest first, narrowed down step by step."""
 
     entered: Mapping[Slot, list[Build]]  # neither excluded nor retired

@@ -1,9 +1,9 @@
 """Finds a slot's best builds by their marks, reading as few commits as it can."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
+from msgspec import Struct
 from packaging.version import Version
 
 from lambda_indexer.rules.channels.recall import MOST_WRONG_MARKS, Lane, ReadCommits
@@ -15,8 +15,7 @@ from lambda_indexer.rules.model.decisions import Decisions
 from lambda_indexer.rules.settings import Config
 
 
-@dataclass(frozen=True)
-class SlotSearch:
+class SlotSearch(Struct, frozen=True):
     slot: Slot
     read: ReadCommits
     config: Config

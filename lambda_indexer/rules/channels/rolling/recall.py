@@ -5,9 +5,9 @@ Each build leaves a mark in its slot's lane, best first, by which the next best 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lambda_indexer.rules.channels.recall import Lane, ReadCommits
@@ -33,8 +33,7 @@ from lambda_indexer.rules.placement.followers import (
 from lambda_indexer.rules.settings import Config
 
 
-@dataclass(frozen=True)
-class RollingRecall:
+class RollingRecall(Struct, frozen=True):
     config: Config
     scope: str | None  # of the exclusions that apply
     part_of: Callable[[str], str]

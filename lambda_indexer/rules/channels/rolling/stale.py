@@ -7,8 +7,9 @@ build, so each commit leaves a mark `_built/<project>/<time>-<commit>`, which so
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from msgspec import Struct
 
 from lambda_indexer.rules.account.alerts import Alert, some_of
 from lambda_indexer.rules.channels.rolling.ranks import reversed_hex
@@ -40,8 +41,7 @@ def parse_built(name: str) -> tuple[str, str]:
     return time_of_digits(reversed_hex(digits)), commit
 
 
-@dataclass(frozen=True)
-class Laggards:
+class Laggards(Struct, frozen=True):
     """A project's slots that are stale if they missed a build by the deadline."""
 
     project: str
