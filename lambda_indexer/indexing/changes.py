@@ -33,6 +33,12 @@ class Changes:
     def __iter__(self) -> Iterator[Change]:
         return (change for wave in self.waves for change in wave)
 
+    def split_at_save(self) -> tuple["Changes", "Changes"]:
+        """The waves that lead up to a `Save`, if there is one, and all the others."""
+        saving = (n for n, wave in enumerate(self.waves) if any(isinstance(c, Save) for c in wave))
+        at = next(saving, 0)
+        return Changes(*self.waves[:at]), Changes(*self.waves[at:])
+
 
 def apply(index: Index, changes: Changes) -> bool:
     """Make the changes, and return whether any wrote. A conflict stops the waves that follow."""

@@ -71,26 +71,37 @@ class _Loop:
             index, partial(rebuild, index), partial(note_skipped, index), failures=self.failures
         )
         self.record_large_files()
-
-        plans: dict[Target, Changes] = {}
-
-        def plan(record: Target) -> None:
-            record.read()
-            plans[record] = changes = record.plan(sources)
-            self.due.update(self.graph.after_planning(record, has_changes=bool(changes)))
-
-        records, pages = self.each(plan, self.take(Stage.RECORD)), self.take(Stage.PAGES)
-        # Pages must be read before their sources, and may be read while those are written.
-        _, pages = together(
-            index.scheduler,
-            lambda: self.each(lambda r: self.write(r, plans[r], sources), records, is_urgent=True),
-            lambda: self.each(lambda target: target.read(), pages),
-        )
+        pages = self.run_records_and_read_pages(sources)
         if pages and self.load(sources, pages):
             self.each(lambda target: self.write(target, target.plan(sources), sources), pages)
         if not self.had_conflict:  # else the landing page would be written again next pass
             landing = self.take(Stage.LANDING)
             self.each(lambda target: self.write(target, target.plan(sources), sources), landing)
+
+    def run_records_and_read_pages(self, sources: Sources) -> list[Target]:
+        """Plan and apply the due records. Return the targets that are then read and due to plan."""
+        early: dict[Target, Changes] = {}
+        rest: dict[Target, Changes] = {}
+
+        def plan(record: Target) -> None:
+            record.read()
+            early[record], rest[record] = record.plan(sources).split_at_save()
+            self.due.update(self.graph.after_planning(record, has_changes=bool(rest[record])))
+
+        records, pages = self.each(plan, self.take(Stage.RECORD)), self.take(Stage.PAGES)
+        # Pages must be read before their sources, and saving a commit's state stands for reading
+        # it. So a save waits for the pages, while the changes that lead up to it need not.
+        records, pages = together(
+            self.index.scheduler,
+            lambda: self.each(lambda r: apply(self.index, early[r]), records, is_urgent=True),
+            lambda: self.each(lambda target: target.read(), pages),
+        )
+        together(
+            self.index.scheduler,
+            lambda: self.each(lambda r: self.write(r, rest[r], sources), records, is_urgent=True),
+            lambda: sources.read_ahead() if pages and any(rest.values()) else None,
+        )
+        return pages
 
     def write(self, target: Target, changes: Changes, sources: Sources) -> None:
         wrote = apply(self.index, changes)
@@ -120,13 +131,17 @@ class _Loop:
             self.each(partial(record_now, self.index), group)
 
     def each(
-        self, step: Callable[[T], None], targets: Iterable[T], *, is_urgent: bool = False
+        self, step: Callable[[T], object], targets: Iterable[T], *, is_urgent: bool = False
     ) -> list[T]:
-        """Run the step on each target that has not failed. Return the ones that succeeded."""
+        """Run the step on each target that has not failed. Return the ones that succeeded.
+
+        An urgent step saves what has been read, so it runs however late it is, and even if the
+        commit's pages have failed.
+        """
 
         def attempt(target: T) -> bool:
             try:
-                if not is_urgent:  # what has been read is saved, however late it is
+                if not is_urgent:
                     check_time(self.index.scheduler)
                 step(target)
             except Exception as error:  # one target's fault must not fail the others
@@ -134,7 +149,7 @@ class _Loop:
                 return False
             return True
 
-        todo = [target for target in targets if target.name not in self.failures]
+        todo = [target for target in targets if is_urgent or target.name not in self.failures]
         ended = self.index.scheduler.each(attempt, todo)
         return [target for target, has_ended in zip(todo, ended, strict=True) if has_ended]
 

@@ -1,9 +1,10 @@
 """What pages are made from: the operators' decisions, and the commits' states."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from lambda_indexer.errors import OBJECT_ERRORS
+from lambda_indexer.errors import OBJECT_ERRORS, WheelIndexError
 from lambda_indexer.indexing.index import Index
 from lambda_indexer.rules.model.decisions import Decisions
 from lambda_indexer.storage.scheduling import together
@@ -23,12 +24,18 @@ class Sources:
     listings: Mapping[str, Mapping[str, Entry]] = field(default_factory=dict)  # of those commits
     channels: dict[str, ChannelState] = field(default_factory=dict)  # as this pass has saved them
     failures: Mapping[str, Exception] = field(default_factory=dict)  # so far, by target's name
+    _has_decisions: bool = False
+
+    def read_ahead(self) -> None:
+        """Read the decisions now, so that `load` need not. It is left to report any failure."""
+        with suppress(WheelIndexError):
+            self._read_decisions()
 
     def load(self, listings: Mapping[str, Mapping[str, Entry]]) -> None:
         """Read the decisions, and the states of the commits that have these listings."""
         self.listings = listings
-        self.decisions, self.in_scope = together(
-            self.index.scheduler, self.index.decisions_to_publish, lambda: self.states_of(listings)
+        _, self.in_scope = together(
+            self.index.scheduler, self._read_decisions, lambda: self.states_of(listings)
         )
 
     def states_of(self, commits: Iterable[str]) -> dict[str, CommitState]:
@@ -38,6 +45,10 @@ class Sources:
         read = dict(zip(unread, self.index.scheduler.each(self._read, unread), strict=True))
         states = ((commit, self.in_scope.get(commit) or read[commit]) for commit in wanted)
         return {commit: state for commit, state in states if state is not None}
+
+    def _read_decisions(self) -> None:
+        if not self._has_decisions:
+            self.decisions, self._has_decisions = self.index.decisions_to_publish(), True
 
     def _read(self, commit: str) -> CommitState | None:
         try:

@@ -253,7 +253,7 @@ def cost_of_an_upload(**config):
     ],
 )
 def test_a_plain_upload_pays_for_no_feature_that_it_does_not_use(unused):
-    assert cost_of_an_upload(**unused) == {"get": 14, "entries": 8, "read": 1, "put": 27}
+    assert cost_of_an_upload(**unused) == {"get": 13, "entries": 8, "read": 1, "put": 27}
 
 
 def test_a_named_snapshot_that_is_deleted_keeps_no_other_project_from_its_version(world):

@@ -28,7 +28,7 @@ def test_an_upload_costs_the_same_at_10_and_1_000_and_10_000_commits():
         costs.append([requests_for(world, key) for key in (dev(commits), f"{A}/{whl('9.0')}")])
         assert dev(commits) in world.offered("nightly")
     assert costs[0] == costs[1] == costs[2]
-    assert costs[0][0] == {"get": 14, "entries": 8, "read": 1, "put": 27}
+    assert costs[0][0] == {"get": 13, "entries": 8, "read": 1, "put": 27}
 
 
 def test_a_cold_function_asks_whose_each_page_is_before_it_replaces_it(world):
@@ -36,7 +36,7 @@ def test_a_cold_function_asks_whose_each_page_is_before_it_replaces_it(world):
         world.upload(dev(n))
     world.own_etags.clear()
     assert requests_for(world, dev(12)) == {
-        "get": 14,
+        "get": 13,
         "entries": 8,
         "read": 1,
         "head": 10,
@@ -107,7 +107,7 @@ class Overlapping(Inline):
         return results
 
 
-def test_a_small_wheel_is_in_nightly_after_eight_round_trips(world):
+def test_a_small_wheel_is_in_nightly_after_seven_round_trips(world):
     fill_history(world.index, world.store.upload, 30)
     world.scheduler, depths = Overlapping(world.clock), {}
 
@@ -118,7 +118,7 @@ def test_a_small_wheel_is_in_nightly_after_eight_round_trips(world):
     world.requests.clear()
     world.before_request = take_a_round_trip
     world.upload(dev(30))
-    assert {depths["put", key] for key in world.writes() if key.startswith("nightly/")} == {8}
+    assert {depths["put", key] for key in world.writes() if key.startswith("nightly/")} == {7}
 
 
 def test_a_worker_that_loses_the_race_for_a_commit_wastes_one_put(world):

@@ -286,7 +286,7 @@ def test_the_requests_of_a_releases_upload(world):
     world.requests.clear()
     world.upload(KEY)
     assert Counter(operation for operation, _ in world.requests) == {
-        "get": 28,
+        "get": 26,
         "entries": 22,
         "head": 4,
         "read": 1,

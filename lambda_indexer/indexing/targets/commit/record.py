@@ -103,6 +103,8 @@ class CommitRecord(Target):
 
     def applied(self, sources: Sources | None = None) -> None:
         self.saved, self._event_keys = self.planned, ()
+        if sources and self.saved and self.saved.before.differs_from(self.saved.state):
+            sources.in_scope[self.name] = self.saved.state  # just saved, so as good as just read
 
     def _list(self) -> dict[str, Entry]:
         folders = {self.name, *self._spellings, *self._before.value.folder_spellings}
