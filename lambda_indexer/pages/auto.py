@@ -21,7 +21,7 @@ def auto_links(channel: Channel, links: Sequence[Link]) -> list[Link]:
     for files in by_version(link.file for link in links if link.file.is_readable):
         # Several commits can build one full version, and each was judged on its own.
         if channel.keeps_first_upload:
-            files.sort(key=lambda file: (file.facts.uploaded, file.facts.key))
+            files.sort(key=lambda file: file.seniority)
         unfit.update(_described(tuple(files))[1])
         name = files[0].name
         highest[name.public] = max(name.version, highest.get(name.public, name.version))

@@ -256,7 +256,7 @@ def _as_variant(channel: Channel, link: Link) -> Link:
 def _one_per_name(channel: Channel, links: list[Link]) -> list[Link]:
     preferred = links
     if channel.keeps_first_upload:
-        preferred = sorted(links, key=lambda link: (link.file.facts.uploaded, link.file.facts.key))
+        preferred = sorted(links, key=lambda link: link.file.seniority)
     chosen: dict[str, Link] = {}
     for link in sorted(preferred, key=lambda link: link.yanked is not None):
         chosen.setdefault(link.file.name.filename, link)

@@ -1,5 +1,7 @@
 """Who owns a release, when it is listed, and that nothing changes it by chance."""
 
+from itertools import combinations
+
 import pytest
 
 from lambda_indexer.errors import DeniedError
@@ -167,9 +169,46 @@ def test_a_backport_does_not_change_a_companions_hash(world):
     assert world.listed("stable", "torch") == set()
 
 
-def test_a_companion_that_is_listed_late_is_reported_as_a_clash(world):
-    for key in (f"{A}/{TORCH}", f"{B}/{TORCH}", f"{B}/{whl('1.1')}", OWNER):
+def _overlapping(*builds):
+    """Every order in which two releases' files can arrive, each release's in the order given."""
+    first, second = builds
+    for places in combinations(range(len(first) + len(second)), len(first)):
+        a, b = iter(first), iter(second)
+        yield [next(a if n in places else b) for n in range(len(first) + len(second))]
+
+
+@pytest.mark.parametrize(
+    ("settings", "folder"),
+    [
+        ({}, ""),
+        ({}, "rocm7/"),
+        ({"shared": ["torch"]}, ""),
+        ({"releases": {"architectures": BOTH}}, ""),
+        ({"releases": {"projects": ["triton"]}}, ""),
+    ],
+)
+def test_a_companion_keeps_its_hash_in_stable_however_two_releases_overlap(settings, folder):
+    def build(sha, version):
+        last = whl("3", project="triton") if "projects" in str(settings) else whl(version, ARM)
+        return [f"{sha}/{folder}{name}" for name in (TORCH, whl(version), last)]
+
+    for order in _overlapping(build(A, "1.0"), build(B, "1.1")):
+        world, seen = World(**settings), set()
+        if folder:
+            world.upload(OWNER)  # another variant's wheel brings this companion no closer
+        for key in order:
+            world.upload(key)
+            seen |= world.listed(f"stable/{folder}".rstrip("/"), "torch")
+        assert len(seen) == 1, order
+        assert "ReleaseClashes" not in world.seen.metrics
+
+
+def test_a_companions_late_event_is_reported_as_a_clash(world):
+    world.upload(OWNER)
+    world.put(f"{A}/{TORCH}")
+    for key in (f"{B}/{TORCH}", f"{B}/{whl('1.1')}"):
         world.upload(key)
+    world.notify(f"{A}/{TORCH}")
     assert world.offered("stable", "torch") == {f"{A}/{TORCH}"}
     assert world.seen.metrics["ReleaseClashes"] == [1]
     assert f"{TORCH} in stable has changed its hash" in world.seen.warnings[0]

@@ -25,10 +25,16 @@ class Placed(Struct, frozen=True, cache_hash=True):
     version_without_label: str
     external: ExternalFile | None = None
     is_pinnable: bool = True  # the root may list it, if it is a labelled variant
+    waited_until: str = ""  # when a release's companion got its main wheels, if it came before them
 
     @property
     def is_readable(self) -> bool:
         return not self.facts.problem
+
+    @property
+    def seniority(self) -> tuple[str, str, str]:
+        """Orders a release channel's files by when each could first be listed."""
+        return self.waited_until or self.facts.uploaded, self.facts.uploaded, self.facts.key
 
     @property
     def sha256(self) -> str | None:

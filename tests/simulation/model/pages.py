@@ -11,6 +11,7 @@ from tests.simulation.model.rolling import Rolling
 
 class Model(Rolling, Releases):
     unpinnable = ()  # of a release whose default build waits
+    beside = ()  # all files of the channel whose pages are being made
 
     def release_channels(self):
         pooled = {"stable": [], **{wheel.public: [] for wheel in self.past_releases()}}
@@ -65,6 +66,7 @@ class Model(Rolling, Releases):
     def pages_of(self, channels):
         pages = {}
         for channel, everything in channels:
+            self.beside = everything
             for files in groups(everything, lambda f: f.project):
                 project = files[0].project
                 for same in groups(filter(self.variant, files), self.variant):
@@ -137,7 +139,7 @@ class Model(Rolling, Releases):
     def by_preference(self, channel, files):
         if channel.startswith(("nightly", "branch/")) or len(channel) == 40:
             return sorted(files, key=lambda f: (f.time, f.commit, f.uploaded), reverse=True)
-        return sorted(files, key=lambda f: f.uploaded)
+        return sorted(files, key=lambda f: (self.joined(f, self.beside), f.uploaded))
 
     def one_per_name(self, channel, files):
         ordered = self.by_preference(channel, files)

@@ -69,3 +69,35 @@ class Releases(Files):
                 )
                 self.note("a release named past the gates", listed and not self.claims(listed[0]))
                 yield version, listed, is_due and not any(map(self.is_default, listed))
+
+    def joined(self, file, listed):
+        """When a file of a release channel could first be listed there."""
+        if file.project in self.projects or not self.projects:
+            return file.uploaded
+        own = sorted((f for f in listed if f.commit == file.commit), key=lambda f: f.uploaded)
+        mains = list(filter(self.is_main, own))
+        times = [self.first_whole(own, self.variant(w)) for w in mains if not self.is_shared(w)]
+        times += [w.uploaded for w in mains if self.is_shared(w)]
+        follows_any = self.is_shared(file) and not self.variant(file)
+        time = min(times) if follows_any else self.first_whole(own, self.variant(file))
+        self.note("a companion that waited for its release", time > file.uploaded)
+        return max(time, file.uploaded)
+
+    def first_whole(self, oldest_first, variant):
+        """The last upload that brought a variant something that it needs to be released."""
+        wheels = [f for f in oldest_first if self.variant(f) == variant and f.runs_on]
+        mains = [w for w in wheels if self.is_main(w) and not self.is_shared(w)]
+        gate = self.config["releases"]
+        if all(Version(w.public) < Version(gate.get("since", "0.dev0")) for w in mains):
+            gate = {}
+        lacking = {
+            "main",
+            *gate.get("architectures", {}).get(variant, ()),
+            *gate.get("projects", ()),
+        }
+        time = ""
+        for wheel in wheels:
+            brings = {wheel.project, *(("main", wheel.arch) if wheel in mains else ())}
+            time = wheel.uploaded if brings & lacking else time
+            lacking -= brings
+        return time if mains else ""

@@ -10,6 +10,7 @@ from lambda_indexer.rules.auto.together import without_waiting
 from lambda_indexer.rules.channels.highlights import of_releases
 from lambda_indexer.rules.channels.kind import Extras, PooledChannel, copies_of
 from lambda_indexer.rules.channels.recall import Recall
+from lambda_indexer.rules.channels.release.joining import with_join_times
 from lambda_indexer.rules.channels.release.owners import Release, bids_of, releases
 from lambda_indexer.rules.channels.release.rivals import ONE_PART, Rivals, places
 from lambda_indexer.rules.model.decisions import RELEASES, Decisions
@@ -45,7 +46,8 @@ class ReleaseChannel(PooledChannel):
 
     def select(self, commits: Commits, decisions: Decisions) -> list[Placed]:
         mains = (file for release in self.releases(commits, decisions) for file in release.files)
-        return without_waiting(with_followers(mains, commits, self.config), self.config)
+        files = without_waiting(with_followers(mains, commits, self.config), self.config)
+        return with_join_times(files, self.config)
 
     def explainer(
         self, commit: str, facts: CommitFacts, commits: Commits, decisions: Decisions
