@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builds import A, B, commit, dev, wheel_for, whl
+from tests.support.builds import X86, A, B, commit, dev, wheel_for, whl
 from tests.support.sources import HOST
 from tests.support.world import WRITES, World
 
@@ -183,3 +183,19 @@ def test_a_build_is_as_new_as_its_newest_wheel(levels):
     world.do("reindex")
     prune(world)
     assert world.wheels() == keys
+
+
+@pytest.mark.parametrize(("n", "is_kept"), [(4, True), (1, False)])
+def test_a_build_in_a_covered_slot_goes_only_if_what_covers_it_is_newer(n, is_kept):
+    world, narrow = World(nightly={"keep": 2}), "cp39-cp39-manylinux1_x86_64"
+
+    def upload(n, month, tag=X86, **metadata):
+        key = f"{commit(n)}/{whl(f'1.1.dev{n}', tag)}"
+        return world.upload(key, **metadata, **{"commit-time": f"2025-0{month}-01T00:00Z"})
+
+    key = upload(n, n, narrow)
+    upload(9, 1, narrow, branch="main")
+    wide = {upload(later, later, branch="main") for later in (2, 3)}  # a step back from dev9
+    assert world.listed("nightly") == wide
+    prune(world)
+    assert (key in world.wheels()) == is_kept

@@ -77,13 +77,15 @@ def nightly_builds(marks: Iterable[str], files: Sequence[FileFacts]) -> Iterator
 
 
 def is_overtaken(build: NightlyBuild, nightly: Contest) -> bool:
-    """Whether a build's slot is retired or covered, or serves a newer build."""
+    """Whether a build's slot is retired, or a newer build serves or covers it."""
     slots = [build.slot]
     if not build.slot.variant:  # the default may have been given a name since
         named = (s for s, all_ in nightly.current.items() if all_[0].files[0].is_default)
         slots += (slot for slot in named if replace(slot, variant="") == build.slot)
-    served = filter(None, (leader(nightly.running.get(slot, ())) for slot in slots))
-    return any(s.is_retired(nightly.decisions) or s in nightly.covered for s in slots) or any(
+    served = [*filter(None, (leader(nightly.running.get(slot, ())) for slot in slots))]
+    # What covers a slot is newer than its first build, but after a step back not than every one.
+    served += (each for slot in slots for each in nightly.covered.get(slot, ()))
+    return any(slot.is_retired(nightly.decisions) for slot in slots) or any(
         each.time > build.time or (each.version, each.time, each.commit) > build[1:]
         for each in served
     )

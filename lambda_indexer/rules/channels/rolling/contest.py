@@ -47,12 +47,17 @@ class Contest(Struct, frozen=True, dict=True):
         return names(self.entered) - names(self.current)
 
     @cached_property
-    def covered(self) -> set[Slot]:
-        """The slots that retire automatically, since newer wheels fit all of their machines."""
+    def covered(self) -> dict[Slot, list[Build]]:
+        """The slots that retire by themselves, with the newer builds that fit their machines."""
         families: dict[tuple[str, str, str], list[Slot]] = defaultdict(list)
         for slot in self.current:
             families[slot.project, slot.variant, slot.wheel_label].append(slot)
-        return {slot for all_ in families.values() for slot in all_ if self._is_covered(slot, all_)}
+        covering = ((s, self._covering(s, family)) for family in families.values() for s in family)
+        return {
+            slot: builds
+            for slot, builds in covering
+            if len({(build.commit, build.version) for build in builds}) >= self.settings.depth
+        }
 
     @cached_property
     def running(self) -> dict[Slot, list[Build]]:
@@ -67,11 +72,11 @@ class Contest(Struct, frozen=True, dict=True):
             yield from wanted
             yield from witnesses(self.entered[slot], floor, self.settings, self.decisions)
 
-    def _is_covered(self, slot: Slot, family: Sequence[Slot]) -> bool:
+    def _covering(self, slot: Slot, family: Sequence[Slot]) -> list[Build]:
         others = [other for other in family if may_cover(other.runs_on, slot.runs_on)]
         last = leader(self.current[slot]) or self.current[slot][0]
-        newer = {
-            (build.commit, build.version)
+        return [
+            build
             for other in others
             for build in recent(self.current[other], self.settings.depth)
             if build.rank > last.rank or outdates(build, last, self.settings, self.decisions)
@@ -82,8 +87,7 @@ class Contest(Struct, frozen=True, dict=True):
                 fits_in(slot.runs_on, last.files),
             )
             and not build.is_yanked
-        }
-        return len(newer) >= self.settings.depth
+        ]
 
 
 def contest(commits: Commits, config: Config, decisions: Decisions, scope: str | None) -> Contest:
