@@ -203,6 +203,35 @@ def test_a_companion_keeps_its_hash_in_stable_however_two_releases_overlap(setti
         assert "ReleaseClashes" not in world.seen.metrics
 
 
+@pytest.mark.parametrize("change", ["replace", "delete"])
+def test_a_companion_keeps_its_hash_in_stable_when_the_main_wheel_that_let_it_in_goes(
+    world, change
+):
+    for key in (
+        f"{A}/{TORCH}",
+        OWNER,
+        f"{B}/{TORCH}",
+        f"{B}/{whl('1.1')}",
+        f"{A}/{whl('1.0', ARM)}",
+    ):
+        world.upload(key)
+    if change == "replace":
+        world.upload(OWNER, wheel_for(OWNER, {"rebuilt": b""}))
+        world.do("release", version="1.0", commit=A, replace=True)
+    else:
+        world.delete(OWNER)
+    assert world.offered("stable", "torch") == {f"{A}/{TORCH}"}
+
+
+def test_two_projects_halves_do_not_let_a_companion_in():
+    world = World(project=["vllm", "kern"], releases={"architectures": BOTH})
+    halves = (f"{A}/{TORCH}", OWNER, f"{A}/{whl('5.0', ARM, 'kern')}")
+    whole = (f"{B}/{TORCH}", f"{B}/{whl('1.1')}", f"{B}/{whl('1.1', ARM)}")
+    for key in (*halves, *whole, f"{A}/{whl('1.0', ARM)}", f"{A}/{whl('5.0', project='kern')}"):
+        world.upload(key)
+    assert world.offered("stable", "torch") == {f"{B}/{TORCH}"}
+
+
 def test_a_companions_late_event_is_reported_as_a_clash(world):
     world.upload(OWNER)
     world.put(f"{A}/{TORCH}")

@@ -74,19 +74,29 @@ class Releases(Files):
         """When a file of a release channel could first be listed there."""
         if file.project in self.projects or not self.projects:
             return file.uploaded
-        own = sorted((f for f in listed if f.commit == file.commit), key=lambda f: f.uploaded)
+        own = [f for f in listed if f.commit == file.commit]
+        claims = {key for w in own if self.is_main(w) for key, _ in self.claims(w)}
+        own += (
+            each
+            for each in self.records[file.commit].claims
+            if each.key in claims and self.claim_dates(each)
+        )
+        own.sort(key=lambda f: f.uploaded)
         mains = list(filter(self.is_main, own))
-        times = [self.first_whole(own, self.variant(w)) for w in mains if not self.is_shared(w)]
-        times += [w.uploaded for w in mains if self.is_shared(w)]
         follows_any = self.is_shared(file) and not self.variant(file)
-        time = min(times) if follows_any else self.first_whole(own, self.variant(file))
+        times = [w.uploaded for w in mains if self.is_shared(w) and follows_any] + [
+            self.first_whole(own, w.project, self.variant(w))
+            for w in mains
+            if not self.is_shared(w) and (follows_any or self.variant(w) == self.variant(file))
+        ]
+        time = min(times, default="")
         self.note("a companion that waited for its release", time > file.uploaded)
         return max(time, file.uploaded)
 
-    def first_whole(self, oldest_first, variant):
-        """The last upload that brought a variant something that it needs to be released."""
+    def first_whole(self, oldest_first, project, variant):
+        """The last upload that brought a project's variant something that its release needs."""
         wheels = [f for f in oldest_first if self.variant(f) == variant and f.runs_on]
-        mains = [w for w in wheels if self.is_main(w) and not self.is_shared(w)]
+        mains = [w for w in wheels if self.is_main(w) and w.project == project]
         gate = self.config["releases"]
         if all(Version(w.public) < Version(gate.get("since", "0.dev0")) for w in mains):
             gate = {}
@@ -100,4 +110,4 @@ class Releases(Files):
             brings = {wheel.project, *(("main", wheel.arch) if wheel in mains else ())}
             time = wheel.uploaded if brings & lacking else time
             lacking -= brings
-        return time if mains else ""
+        return time

@@ -47,7 +47,7 @@ class ReleaseChannel(PooledChannel):
     def select(self, commits: Commits, decisions: Decisions) -> list[Placed]:
         mains = (file for release in self.releases(commits, decisions) for file in release.files)
         files = without_waiting(with_followers(mains, commits, self.config), self.config)
-        return with_join_times(files, self.config)
+        return with_join_times(files, commits, self.config)
 
     def explainer(
         self, commit: str, facts: CommitFacts, commits: Commits, decisions: Decisions

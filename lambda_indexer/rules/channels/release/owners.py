@@ -40,6 +40,7 @@ class Bid(Struct, frozen=True):
     files: tuple[Placed, ...]  # the files that such a branch sent
     named_files: tuple[Placed, ...]  # the files to release if an operator names the commit
     versions: frozenset[Version]  # the full ones, to which exclusions apply
+    claimants: tuple[Placed, ...]  # what such a branch has ever sent, if deleted or replaced too
 
 
 def releases(commits: Commits, config: Config, decisions: Decisions) -> list[Release]:
@@ -80,7 +81,7 @@ def bids_of(facts: CommitFacts, config: Config) -> dict[tuple[str, Version], Bid
     """A commit's bid for each version that it has, or once had."""
     files: dict[tuple[str, Version], list[Placed]] = defaultdict(list)
     times: dict[tuple[str, Version], list[str]] = defaultdict(list)
-    claimed: set[str] = set()
+    claimants: dict[tuple[str, Version], list[Placed]] = defaultdict(list)
     gone = tuple(claim.as_file for claim in facts.claims)
     present = classify(facts, config).once_read
     for n, file in enumerate((*present, *classify(CommitFacts(gone), config).placed)):
@@ -90,15 +91,16 @@ def bids_of(facts: CommitFacts, config: Config) -> dict[tuple[str, Version], Bid
             for branch, since in file.facts.branches.items():
                 if file.facts.uploaded and _may_release(file, branch, config):
                     times[subject].append(since)
-                    claimed.add(file.facts.key)
+                    claimants[subject].append(file)
     bids = {}
     for subject, own in files.items():
         # Beside the tag's own build, a snapshot would sort higher and win.
         plain = [file for file in own if not is_snapshot(file.name, file.commit, config)]
+        claimed = {file.facts.key for file in claimants[subject]}
         passing = tuple(file for file in own if file.facts.key in claimed)
         time = min(times[subject], default=None) if plain else None
         versions = frozenset(file.name.version for file in plain or own)
-        bids[subject] = Bid(time, passing, tuple(plain or own), versions)
+        bids[subject] = Bid(time, passing, tuple(plain or own), versions, tuple(claimants[subject]))
     return bids
 
 
