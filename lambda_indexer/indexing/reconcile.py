@@ -79,27 +79,29 @@ class _Loop:
             self.each(lambda target: self.write(target, target.plan(sources), sources), landing)
 
     def run_records_and_read_pages(self, sources: Sources) -> list[Target]:
-        """Plan and apply the due records. Return the targets that are then read and due to plan."""
-        early: dict[Target, Changes] = {}
-        rest: dict[Target, Changes] = {}
+        """Plan and apply the due records. Return the due targets of the next stage, read."""
+        before_save: dict[Target, Changes] = {}
+        from_save: dict[Target, Changes] = {}
 
         def plan(record: Target) -> None:
             record.read()
-            early[record], rest[record] = record.plan(sources).split_at_save()
-            self.due.update(self.graph.after_planning(record, has_changes=bool(rest[record])))
+            before_save[record], from_save[record] = record.plan(sources).split_at_save()
+            self.due.update(self.graph.after_planning(record, has_changes=bool(from_save[record])))
 
         records, pages = self.each(plan, self.take(Stage.RECORD)), self.take(Stage.PAGES)
         # Pages must be read before their sources, and saving a commit's state stands for reading
         # it. So a save waits for the pages, while the changes that lead up to it need not.
         records, pages = together(
             self.index.scheduler,
-            lambda: self.each(lambda r: apply(self.index, early[r]), records, is_urgent=True),
+            lambda: self.each(lambda r: apply(self.index, before_save[r]), records, is_urgent=True),
             lambda: self.each(lambda target: target.read(), pages),
         )
         together(
             self.index.scheduler,
-            lambda: self.each(lambda r: self.write(r, rest[r], sources), records, is_urgent=True),
-            lambda: sources.read_ahead() if pages and any(rest.values()) else None,
+            lambda: self.each(
+                lambda r: self.write(r, from_save[r], sources), records, is_urgent=True
+            ),
+            lambda: sources.read_ahead() if pages and any(from_save.values()) else None,
         )
         return pages
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from lambda_indexer.indexing.index import Index, Metric
-from lambda_indexer.indexing.targets.channel.planning import Listing
+from lambda_indexer.indexing.targets.channel.planning import ChannelPlan
 from lambda_indexer.indexing.targets.channel.target import ChannelTarget
 from lambda_indexer.pages.changes import swapped_companions
 from lambda_indexer.rules.branches.channel import BranchChannel
@@ -60,7 +60,7 @@ def report_listed(
             observer.count(Metric.CLASHES)
 
 
-def _clashes(target: ChannelTarget, plan: Listing, fresh: Commits) -> Iterator[str]:
+def _clashes(target: ChannelTarget, plan: ChannelPlan, fresh: Commits) -> Iterator[str]:
     channel, decisions = target.channel, plan.decisions
     late = {c: channel.admit(facts) for c, facts in fresh.items() if c not in plan.commits}
     for release in own_releases(channel, {**plan.commits, **late}, decisions):

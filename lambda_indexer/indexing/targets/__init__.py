@@ -2,7 +2,8 @@
 
 Lambda gives no single writer, so every target works the same way. It reads what it may overwrite,
 and only then what that is made from. Each write is conditional on what was read, so a write made
-from older sources cannot replace one made from newer ones.
+from older sources cannot replace one made from newer ones. A source that has just been saved counts
+as just read.
 """
 
 from abc import ABC, abstractmethod
@@ -35,4 +36,4 @@ class Target(ABC):
         """The changes that would bring this target up to date. Planning does not make them."""
 
     def applied(self, sources: Sources) -> None:  # noqa: B027 (optional)
-        """Called once all of the last plan's changes are made."""
+        """Called once the last plan's changes are made. It adds what it saved to the sources."""

@@ -7,7 +7,7 @@ from typing import Any
 from lambda_indexer.indexing.index import Index, each_usable
 from lambda_indexer.indexing.targets.branches import BranchesPage
 from lambda_indexer.indexing.targets.catalogue.marks import catalogue_folders
-from lambda_indexer.indexing.targets.channel.planning import Listing
+from lambda_indexer.indexing.targets.channel.planning import ChannelPlan
 from lambda_indexer.indexing.targets.channel.stored import branch_channels, permanent_channels
 from lambda_indexer.indexing.targets.landing import LandingPage
 from lambda_indexer.operations.lookup import find_commit
@@ -56,7 +56,7 @@ class _Audit:
         self._channels: set[str] = set()
         self._skipped: set[str] = set()  # commits that stay as their channels know them
         self.findings = self._inspector.findings
-        self.nightly: Listing | None = None
+        self.nightly: ChannelPlan | None = None
 
     def run(self, ask: Verify | Reindex) -> str | None:
         """Audit a commit, or the bucket. Returns the cursor, if it was cut short."""

@@ -13,7 +13,7 @@ from lambda_indexer.indexing.sources import Sources
 from lambda_indexer.indexing.targets.branches import BranchesPage
 from lambda_indexer.indexing.targets.catalogue.target import Catalogue
 from lambda_indexer.indexing.targets.channel.parts import PartUpdate
-from lambda_indexer.indexing.targets.channel.planning import Listing
+from lambda_indexer.indexing.targets.channel.planning import ChannelPlan
 from lambda_indexer.indexing.targets.channel.stored import read_channel
 from lambda_indexer.indexing.targets.channel.target import ChannelTarget
 from lambda_indexer.indexing.targets.commit.alone import preview, read_commit
@@ -80,7 +80,7 @@ class Inspector:
         self._note_files(record)
         return record.state, not (lost or record.before.differs_from(record.state))
 
-    def channel(self, name: str, states: _States, skipped: Collection[str] | None) -> Listing:
+    def channel(self, name: str, states: _States, skipped: Collection[str] | None) -> ChannelPlan:
         """Plan a channel with these commits taken in, and return what it would list.
 
         After a walk of the whole bucket, `skipped` has the commits that could not be read. The

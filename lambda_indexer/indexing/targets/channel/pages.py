@@ -1,4 +1,7 @@
-"""A channel's pages, in its own folder and in those of its aliases."""
+"""A channel's pages, in its own folder and in those of its aliases.
+
+The projects' pages come rendered from `planning.py`. Those of folders, and the feed, are made here.
+"""
 
 from msgspec import Struct
 
@@ -13,7 +16,7 @@ from lambda_indexer.indexing.targets.channel.aliases import (
     taken_over,
     with_folders,
 )
-from lambda_indexer.indexing.targets.channel.planning import Listing
+from lambda_indexer.indexing.targets.channel.planning import ChannelPlan
 from lambda_indexer.indexing.targets.channel.released import released_marks
 from lambda_indexer.indexing.targets.channel.stored import StoredChannel
 from lambda_indexer.pages.aliases import alias_pages
@@ -56,21 +59,21 @@ class ChannelPages:
         own = (key for key in self.listing if is_page(key) and self._is_in_own_folder(key))
         return set(filter(None, map(self._part_of, own)))
 
-    def plan(self, stored: StoredChannel, state: ChannelState, plan: Listing) -> PagesPlan:
-        """Plan the page changes. `plan` covers the parts that were read; `state` covers all."""
+    def plan(self, stored: StoredChannel, state: ChannelState, listed: ChannelPlan) -> PagesPlan:
+        """Plan the page changes. `listed` covers the parts that were read; `state` covers all."""
         index, channel = self._index, self._channel
         summaries = state.summaries_in_use(channel)
         folders = plan_folders(channel, list(summaries.values()))
-        aliased = list(alias_pages(self.aliases, [*plan.pages, *folders]))
+        aliased = list(alias_pages(self.aliases, [*listed.pages, *folders]))
         in_use = {root_of(page.folder) for page in aliased}
         if not in_use <= self._alias_folders:
             self._alias_folders |= in_use
             raise ConflictError("A new alias folder must be listed before its sources are read.")
         gone = taken_over(index, channel.name, self._alias_folders - in_use)
 
-        entries = (e for name, s in summaries.items() for e in plan.entries.get(name, s.entries))
+        entries = (e for name, s in summaries.items() for e in listed.entries.get(name, s.entries))
         feed = render_feed(channel, tuple(entries))
-        planned = {**plan.documents, **render([*folders, *aliased]), **feed}
+        planned = {**listed.documents, **render([*folders, *aliased]), **feed}
         own = {
             key: entry
             for key, entry in self.listing.items()
@@ -81,8 +84,8 @@ class ChannelPages:
             emptied = (root_of(key) for key in due.deletes if not self._is_in_own_folder(key))
             state = with_folders(state, {*in_use, *emptied}, gone, index.scheduler.now())
         if state.awaiting_reindex:
-            pages = [*plan.pages, *folders, *aliased]
-            allowed = only_forward_pages(index, due, pages, plan.decisions)
+            pages = [*listed.pages, *folders, *aliased]
+            allowed = only_forward_pages(index, due, pages, listed.decisions)
 
         marks = folder_marks(index, stored, in_use)
         marks += released_marks(index, allowed, planned) if channel.spares_for_good else []

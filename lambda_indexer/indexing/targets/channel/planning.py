@@ -22,7 +22,9 @@ from lambda_indexer.rules.model.placed import Placed
 from lambda_indexer.storage.state.files import Part
 
 
-class Listing(Struct, frozen=True):
+class ChannelPlan(Struct, frozen=True):
+    """What a channel lists, with its projects' pages already rendered."""
+
     commits: Commits
     decisions: Decisions
     summaries: dict[str, Summary]
@@ -45,7 +47,7 @@ def plan_parts(
     decisions: Decisions,
     siblings: tuple[Placed, ...],
     stale: Mapping[str, tuple[Alert, ...]],
-) -> Listing:
+) -> ChannelPlan:
     """`siblings` are other projects' releases to list too. With any, there is only one part."""
     planned = {
         name: _plan_part(
@@ -62,7 +64,7 @@ def plan_parts(
     copies = {key: file for each in planned.values() for key, file in each.copies.items()}
     commits = merged(part.commits for part in parts.values())
     entries = {name: each.entries for name, each in planned.items()}
-    return Listing(commits, decisions, summaries, pages, render(pages), copies, entries)
+    return ChannelPlan(commits, decisions, summaries, pages, render(pages), copies, entries)
 
 
 @cached(32)  # for the closing pass, and for an event that changes nothing

@@ -13,7 +13,7 @@ from lambda_indexer.indexing.targets.channel.copies import ChannelCopies
 from lambda_indexer.indexing.targets.channel.coverage import Coverage
 from lambda_indexer.indexing.targets.channel.pages import ChannelPages, PagesPlan
 from lambda_indexer.indexing.targets.channel.parts import PartUpdate
-from lambda_indexer.indexing.targets.channel.planning import Listing, plan_parts
+from lambda_indexer.indexing.targets.channel.planning import ChannelPlan, plan_parts
 from lambda_indexer.indexing.targets.channel.siblings import pinned_siblings
 from lambda_indexer.indexing.targets.channel.stale import stale_alerts
 from lambda_indexer.indexing.targets.channel.stored import read_channel
@@ -59,7 +59,7 @@ class ChannelTarget(Target):
         self.parts = {self.channel.part_of(p) for each in self._offered.values() for p in each}
         self.first_seen: Commits | None = None
         self.sealed: set[str] = set()  # the commits whose records must take in new seals first
-        self.listed: Listing | None = None  # the listing that was last planned
+        self.listed: ChannelPlan | None = None  # as last planned
         self.pages: PagesPlan | None = None
 
     def read(self) -> None:
@@ -188,7 +188,9 @@ class ChannelTarget(Target):
         )
         return [save for save in saves if save.differs or confirms]
 
-    def _may_save_with_pages(self, state: ChannelState, pages: PagesPlan, listed: Listing) -> bool:
+    def _may_save_with_pages(
+        self, state: ChannelState, pages: PagesPlan, listed: ChannelPlan
+    ) -> bool:
         """Whether state and pages may be written at once: no folder's page changes."""
         before = self.stored.state
         is_plain = replace(state, summaries=before.value.summaries) == before.value
