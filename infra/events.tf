@@ -11,7 +11,7 @@ resource "aws_s3_bucket_notification" "wheels" {
 
   # A filter has one suffix. Filters may share a prefix while no suffix ends with another.
   dynamic "queue" {
-    for_each = local.suffixes
+    for_each = local.announced
 
     content {
       queue_arn     = aws_sqs_queue.source["uploads"].arn
@@ -36,7 +36,7 @@ resource "aws_cloudwatch_event_rule" "wheels" {
     "detail-type" = ["Object Created", "Object Deleted", "Object Storage Class Changed", "Object Access Tier Changed", "Object Restore Completed", "Object Restore Expired"]
     detail = {
       bucket = { name = [var.bucket_name] }
-      object = { key = [for suffix in local.suffixes : { wildcard = "${local.prefix}*${suffix}" }] }
+      object = { key = [for suffix in local.announced : { wildcard = "${local.prefix}*${suffix}" }] }
     }
   })
 }

@@ -16,7 +16,9 @@ locals {
 
   # How the key of each kind of upload ends, as in lambda_indexer/rules/files.
   suffixes = compact([".whl", local.config.sdists ? ".tar.gz" : "", length(local.config.link_hosts) > 0 ? "/links.txt" : ""])
-  nested   = distinct(local.config.nested)
+  # An attestation's event has it copied beside its file's seal.
+  announced = concat(local.suffixes, [".attestation"])
+  nested    = distinct(local.config.nested)
 
   distribution_id = module.options.cloudfront.enabled ? aws_cloudfront_distribution.index[0].id : module.options.cloudfront.distribution_id
   host            = module.options.cloudfront.enabled ? coalesce(module.options.cloudfront.domain, aws_cloudfront_distribution.index[0].domain_name) : null

@@ -15,7 +15,7 @@ output "upload_command" {
     ": \"$${COMMIT:?}\" \"$${BRANCH:?}\" &&",
     "aws s3 cp dist/ \"s3://${var.bucket_name}/${local.prefix}$COMMIT/\"",
     "--recursive --exclude '*'",
-    join(" ", [for suffix in concat(local.suffixes, [".attestation"]) : "--include '*${suffix}'"]),
+    join(" ", [for suffix in local.announced : "--include '*${suffix}'"]),
     # The patterns start inside dist/, where a file has no slash in front.
     contains(local.suffixes, "/links.txt") ? "--include links.txt" : "",
     # The inner quotes keep a comma or a quote in a branch's name from starting another entry.

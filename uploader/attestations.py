@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lambda_indexer.rules.files.attestations import MAX_BYTES, SUFFIXES, why_not_of
 from lambda_indexer.rules.model.facts import FileFacts
-from lambda_indexer.tools.client.attestations import MAX_BYTES, SUFFIXES, why_not_of
 from lambda_indexer.tools.terminal import warn
 from uploader.errors import UploadError, UsageError
 from uploader.files import WheelFile, unreadable

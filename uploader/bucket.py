@@ -11,10 +11,10 @@ from botocore.exceptions import ClientError, ConnectionError, HTTPClientError
 
 from lambda_indexer.errors import ConflictError, StoreError
 from lambda_indexer.rules.branches.senders import parse_upload_metadata
+from lambda_indexer.rules.files.attestations import MAX_BYTES
 from lambda_indexer.rules.model.facts import FileFacts
 from lambda_indexer.storage.aws.clients import client, prepare_copy
 from lambda_indexer.storage.aws.s3 import S3Store
-from lambda_indexer.tools.client.attestations import MAX_BYTES
 from lambda_indexer.tools.progress import Report
 from uploader import multipart
 from uploader.errors import UploadError

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
+from lambda_indexer.rules.files.attestations import SUFFIX as ATTESTATION
 from lambda_indexer.rules.files.kind import UnusableError
 from lambda_indexer.rules.files.kinds import SUFFIXES, is_indexed, kind_of
 from lambda_indexer.rules.files.sdist import SDIST
@@ -18,7 +19,6 @@ from lambda_indexer.rules.limits import MAX_FILES_PER_COMMIT
 from lambda_indexer.rules.model.facts import FileFacts, problem_before_reading
 from lambda_indexer.rules.model.times import stamp
 from lambda_indexer.rules.settings import Config
-from lambda_indexer.tools.client.attestations import SUFFIX as ATTESTATION
 from lambda_indexer.tools.progress import Report, in_parallel
 from lambda_indexer.tools.terminal import count, say
 from uploader.build import Provenance

@@ -64,12 +64,12 @@ def _run(options: Options) -> Exit:
 
     bucket = Bucket(options.location)
     code = send(bucket, files, build, rules.config, force=options.force)
+    for done in () if code else send_attestations(bucket, attestations, force=options.force):
+        say(done)
     if options.index:  # also after a conflict, which may have let some of the files through
         index(bucket, files, rules.config)
     if code:
         return code
-    for done in send_attestations(bucket, attestations, force=options.force):
-        say(done)
     if not (options.wait and site):
         return Exit.OK
     facts = [file.facts for file in files]

@@ -163,7 +163,7 @@ run "defaults" {
   }
 
   assert {
-    condition     = aws_s3_bucket_notification.wheels[0].queue[*].filter_suffix == tolist([".whl"]) && !aws_s3_bucket_notification.wheels[0].eventbridge
+    condition     = aws_s3_bucket_notification.wheels[0].queue[*].filter_suffix == tolist([".whl", ".attestation"]) && !aws_s3_bucket_notification.wheels[0].eventbridge
     error_message = "By default only a wheel raises an event, and only for the queue."
   }
 
@@ -180,7 +180,7 @@ run "every_kind_of_file_and_two_nested_indexes" {
   }
 
   assert {
-    condition     = aws_s3_bucket_notification.wheels[0].queue[*].filter_suffix == tolist([".whl", ".tar.gz", "/links.txt"])
+    condition     = aws_s3_bucket_notification.wheels[0].queue[*].filter_suffix == tolist([".whl", ".tar.gz", "/links.txt", ".attestation"])
     error_message = "Each kind of upload must raise an event."
   }
 
@@ -304,7 +304,7 @@ run "existing_bucket_paused" {
   }
 
   assert {
-    condition     = jsondecode(aws_cloudwatch_event_rule.wheels[0].event_pattern).detail.object.key == [{ wildcard = "*.whl" }]
+    condition     = jsondecode(aws_cloudwatch_event_rule.wheels[0].event_pattern).detail.object.key == [{ wildcard = "*.whl" }, { wildcard = "*.attestation" }]
     error_message = "By default only a wheel raises an event."
   }
 
@@ -336,7 +336,7 @@ run "a_nested_index" {
   }
 
   assert {
-    condition     = jsondecode(aws_cloudwatch_event_rule.wheels[0].event_pattern).detail.object.key[*].wildcard == ["rocm/*.whl", "rocm/*.tar.gz", "rocm/*/links.txt"]
+    condition     = jsondecode(aws_cloudwatch_event_rule.wheels[0].event_pattern).detail.object.key[*].wildcard == ["rocm/*.whl", "rocm/*.tar.gz", "rocm/*/links.txt", "rocm/*.attestation"]
     error_message = "Each kind of upload in the index's folder must raise an event."
   }
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from lambda_indexer.errors import WheelIndexError
 from lambda_indexer.indexing.index import Index, Metric
+from lambda_indexer.rules.files.attestations import subject_of
 from lambda_indexer.rules.keys import FileKey, misplaced_hint, parse_key, root_of
 from lambda_indexer.rules.layout import SEALED
 from lambda_indexer.rules.seals import upload_key
@@ -26,7 +27,7 @@ def uploads_in(
             _answer(index, key)
         elif key.startswith(SEALED):  # the indexer's own copy needs no second look
             uploads += filter(None, [] if each.is_upload else [parse_key(upload_key(key))])
-        elif upload := parse_key(key):
+        elif upload := parse_key(subject_of(key)):
             uploads.append(upload)
         elif each.is_upload and (hint := misplaced_hint(key)):
             observer.warn(f"A wheel outside any commit is not indexed. {hint}", key=each.key)

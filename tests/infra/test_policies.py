@@ -34,7 +34,10 @@ COPIES = [
         "0.11.2.dev20+gef967c6.".ljust(40, "a"),
     )
 ]
-SEALS = [f"_sealed/{A}/{'ab' * 32}/{name}" for name in (FILE, f"{FILE}.metadata", "cpu/links.txt")]
+SEALS = [
+    f"_sealed/{A}/{'ab' * 32}/{name}"
+    for name in (FILE, f"{FILE}.metadata", f"{FILE}.publish.attestation", "cpu/links.txt")
+]
 STATE = ["_state/decisions.json", f"{'_state/'.ljust(40, 'a')}/{FILE}"]
 OTHER_UPLOADS = [
     f"{folder}/{name}"

@@ -12,6 +12,8 @@ from lambda_indexer.runtime.telemetry import logger
 from tests.support.builds import CONFIG, commit, dev, whl
 from tests.support.events import Context, batch, bridged, notification
 from tests.support.memory import MemoryQueue
+from tests.support.sources import seal_of
+from tests.tools.attesting import attestation_of
 
 TEST_EVENT = {"Service": "Amazon S3", "Event": "s3:TestEvent", "Bucket": "wheels"}
 
@@ -141,3 +143,12 @@ def test_a_new_seals_event_costs_nothing_and_a_deleted_ones_mends_it(world, call
     del world.store.objects[seal]
     call(notification("wheels", seal, "ObjectRemoved:Delete"))
     assert seal in world.store.objects
+
+
+def test_an_attestations_event_seals_it_and_a_withdrawal_takes_it_along(world, call):
+    wheel = world.upload(f"{commit(1)}/{whl('1.0')}")
+    key = world.put(f"{wheel}.slsa.attestation", attestation_of(world.read(wheel)))
+    call(notification("wheels", key))
+    assert world.read(f"{seal_of(world, wheel)}.slsa.attestation") == world.read(key)
+    world.delete(wheel)
+    assert [each for each in world.store.objects if each.startswith("_sealed/")] == []

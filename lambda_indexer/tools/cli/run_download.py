@@ -20,7 +20,7 @@ from lambda_indexer.tools.client.remote import RemoteIndex
 from lambda_indexer.tools.download import pypi
 from lambda_indexer.tools.download.attested import attestations_of
 from lambda_indexer.tools.download.folder import Folder, open_folder
-from lambda_indexer.tools.download.selection import files_to_publish
+from lambda_indexer.tools.download.selection import files_to_publish, left_off
 from lambda_indexer.tools.terminal import count, say, warn
 
 
@@ -37,7 +37,7 @@ def add_download_command(commands: "argparse._SubParsersAction[argparse.Argument
     add(
         "--strict",
         action="store_true",
-        help="exit with 1 if PyPI would refuse a file, or if DIR holds others",
+        help="exit with 1 if PyPI would refuse a file, the release lacks one, or DIR holds others",
     )
     parser.set_defaults(run=_download)
 
@@ -61,12 +61,13 @@ def _download(arguments: argparse.Namespace) -> int:
     index = open_index(arguments.url)
     projects = (arguments.project,) if arguments.project else ()
     wish = Wish(arguments.variant, projects, allow_yanked=arguments.allow_yanked)
-    files = files_to_publish(index, arguments.version, wish.checked(index.config))
+    wish = wish.checked(index.config)
+    files = files_to_publish(index, arguments.version, wish)
+    obstacles = list(left_off(index, files, wish))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no partial file stays
     with open_folder(arguments.dest) as folder:
         for path, done in folder.fetch(index, files):
             say(f"{done} {path}")
-        obstacles: list[str] = []
         attested = {file: _save_attestations(index, file, folder, obstacles) for file in files}
         names = [name for file in files for name in (file.name.filename, *attested[file])]
         obstacles += _obstacles(folder, files, names)

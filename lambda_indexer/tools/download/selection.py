@@ -1,5 +1,7 @@
 """Chooses the files of a release that are to be published."""
 
+from collections.abc import Iterator, Sequence
+
 from packaging.version import Version
 
 from lambda_indexer.errors import RequestError
@@ -44,3 +46,19 @@ def files_to_publish(index: RemoteIndex, version: Version, wish: Wish) -> list[P
             index.warn(f"{yank}.")
         files.append(each.file)
     return files
+
+
+def left_off(index: RemoteIndex, files: Sequence[Placed], wish: Wish) -> Iterator[str]:
+    """A sentence for each file of the same build that its commit has, and the release lacks."""
+    first = files[0]
+    channel = release_channel(index, first.name.public) or ""
+    released, built = (
+        {each.file.name for each in listed_files(index, folder, wish.variant, first.name.project)}
+        for folder in (channel, first.commit)
+    )
+    versions = {name.version for name in released}
+    for filename in sorted(name.filename for name in built - released if name.version in versions):
+        yield (
+            f"{filename} is uploaded, but not in the release. "
+            f"`wheel-index status --commit {first.commit}` says why."
+        )

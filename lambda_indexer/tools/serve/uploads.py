@@ -11,13 +11,13 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from lambda_indexer.errors import RequestError, shown, unknown_name
+from lambda_indexer.rules.files.attestations import suffix_of
 from lambda_indexer.rules.files.kinds import is_upload, why_ignored
 from lambda_indexer.rules.keys import commit_of
 from lambda_indexer.rules.limits import MAX_FILENAME_LENGTH
 from lambda_indexer.rules.model.facts import CommitFacts
 from lambda_indexer.rules.placement.classify import classify
 from lambda_indexer.rules.settings import Config, is_unmerged
-from lambda_indexer.tools.client.attestations import suffix_of
 from uploader.attestations import read_attestations, send_attestations
 from uploader.bucket import Bucket
 from uploader.build import Provenance, as_metadata

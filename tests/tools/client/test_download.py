@@ -15,7 +15,7 @@ from werkzeug.wrappers import Request, Response
 from lambda_indexer.tools.download import pypi
 from tests.support.builds import ARM, A, B, labelled, wheel_for, whl, with_metadata
 from tests.support.fronts import answering, failing, refusal, with_token
-from tests.support.sources import pkg_info, upload_sdist
+from tests.support.sources import pkg_info, seal_of, upload_sdist
 from tests.tools.attesting import attestation_of
 
 NAME, PURE = whl("1.0"), "py3-none-any"
@@ -245,6 +245,34 @@ def test_an_attestation_of_a_rebuild_is_left_out(world, download, host, site):
     assert "slsa.attestation is left out: it is not a PEP 740 attestation" in said
     assert download("1.0", "--strict")[0] == 1
     assert download("1.0", url=host(failing(site, ".attestation", 503)))[0] == 1
+
+
+@pytest.mark.parametrize("comes_first", [True, False])
+def test_a_retry_does_not_cost_a_release_its_attestation(world, download, comes_first):
+    key, attestation = f"{KEY}.publish.attestation", attestation_of(wheel_for(KEY))
+    if not comes_first:
+        world.upload(KEY)
+    world.put(key, attestation)
+    world.upload(KEY)
+    rebuild(world)
+    world.put(key, attestation_of(world.read(KEY)))
+    world.notify(KEY)
+    assert download("1.0", "--strict")[0] == 0
+    assert Path("dist", f"{NAME}.publish.attestation").read_bytes() == attestation
+    assert world.do("verify")["ok"]
+
+
+def test_a_release_that_lacks_one_of_its_commits_wheels_is_not_ready(world, download):
+    for key in (KEY, f"{A}/{whl('1.0', ARM)}", f"{A}/{whl('1.0+cpu')}"):
+        world.upload(key)
+    seal = seal_of(world, KEY)
+    rebuild(world)
+    del world.store.objects[seal]
+    world.do("reindex")
+    code, said = download("1.0", "--strict")
+    assert (code, said.count("but not in the release")) == (1, 1)
+    assert f"{NAME} is uploaded, but" in said
+    assert "twine upload" not in said
 
 
 def test_twine_publishes_the_folder_with_its_attestations(world, download, host):

@@ -84,7 +84,7 @@ class CommitRecord(Target):
             # A lifecycle rule that takes an upload withdraws no seal: only an operator does.
             spared = {*listing, *state.expired}
             seals = SealsPlan(index, self.name, self._seal_check, old, state.files, spared)
-            state, sealing = replace(state, seals=seals.seals), seals.waves()
+            state, sealing = replace(state, seals=seals.seals), seals.waves(listing)
         self.planned = Record(before, state, listing, reading.is_complete)
 
         # The state is saved after the puts, so that a crash between them makes the retry redo them.

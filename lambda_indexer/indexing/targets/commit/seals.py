@@ -5,7 +5,7 @@ that its key names. A seal that `release --replace` has set aside is served, but
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -14,12 +14,14 @@ from lambda_indexer.indexing.index import Index
 from lambda_indexer.indexing.invalidation import Invalidate
 from lambda_indexer.indexing.page_changes import by_key
 from lambda_indexer.indexing.sealing import Seal
+from lambda_indexer.indexing.targets.commit.attestations import attestation_puts
 from lambda_indexer.indexing.targets.commit.metadata import (
     PutMetadata,
     is_metadata_of,
     stored_metadata,
 )
 from lambda_indexer.indexing.targets.commit.seal_check import SealCheck
+from lambda_indexer.rules.files.attestations import SUFFIXES
 from lambda_indexer.rules.files.kinds import is_built
 from lambda_indexer.rules.keys import METADATA_SUFFIX
 from lambda_indexer.rules.layout import SEALED
@@ -28,6 +30,8 @@ from lambda_indexer.rules.seals import LOST, hash_in, seal_key, upload_key
 from lambda_indexer.storage.inspection import ARCHIVED, DENIED
 from lambda_indexer.storage.state.files import CommitState
 from lambda_indexer.storage.store import Entry
+
+_BESIDE = ("", METADATA_SUFFIX, *SUFFIXES)  # how the keys of a seal and of what goes with it end
 
 
 class SealsPlan:
@@ -56,14 +60,18 @@ class SealsPlan:
         self.spoilt = [entry for entry in self._stored.values() if check.is_spoilt(entry)]
         self._withdrawn = list(self._of_deleted_uploads(old.files, files, uploads))
 
-    def waves(self) -> list[list[Change]]:
-        """The changes that must be made before the state records `seals`."""
+    def waves(self, listing: Mapping[str, Entry]) -> list[list[Change]]:
+        """The changes to make before the state records `seals`. `listing` is the commit's."""
         unwanted = [*self.spoilt, *self._withdrawn]
         puts = self._index.scheduler.each(self._metadata_put, self.seals)
+        attestations = self._index.scheduler.each(
+            lambda seal: [*attestation_puts(self._index, seal, listing, self._stored)], self.seals
+        )
         return [
             [KeepIfForeign(entry.key, entry.etag) for entry in self.spoilt],
             [Delete(entry.key, entry.etag) for entry in unwanted],
             [*map(Seal, sorted(self._resealed, key=seal_key)), *filter(None, puts)],
+            [put for some in attestations for put in some],
             [Invalidate([entry.key for entry in unwanted])] if unwanted else [],
         ]
 
@@ -112,4 +120,4 @@ class SealsPlan:
         for file in before:
             key, has_these_bytes = seal_key(file), file.problem in (None, ARCHIVED, DENIED)
             if has_these_bytes and file.key not in uploads and upload_key(key) not in present:
-                yield from filter(None, map(self._stored.get, (key, key + METADATA_SUFFIX)))
+                yield from filter(None, map(self._stored.get, (key + end for end in _BESIDE)))

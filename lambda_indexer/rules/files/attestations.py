@@ -24,6 +24,11 @@ class _Attestation(msgspec.Struct):
     envelope: _Envelope
 
 
+def subject_of(key: str) -> str:
+    """For an attestation, the key of the file that it stands beside. Any other key as it is."""
+    return next((key.removesuffix(each) for each in SUFFIXES if key.endswith(each)), key)
+
+
 def why_not_of(attestation: bytes, sha256: str | None) -> str | None:
     """Why this is no attestation of the file with that hash. None if it claims to be one."""
     if len(attestation) > MAX_BYTES:
