@@ -92,10 +92,11 @@ def read_core_metadata(store: Store, scheduler: Scheduler, entry: Entry) -> byte
 
 def _unusable(store: Store, entry: Entry, problem: str) -> Inspection:
     """The facts of a file that is not worth opening. Its branch and commit time still count."""
-    inspection = Inspection(bare_facts(entry, problem))
-    with suppress(DeniedError):
-        return _with_upload_metadata(inspection, _head(store, entry).metadata)
-    return inspection
+    try:
+        metadata = _head(store, entry).metadata
+    except DeniedError:
+        return Inspection(bare_facts(entry, DENIED))  # which, unlike the problem, is tried again
+    return _with_upload_metadata(Inspection(bare_facts(entry, problem)), metadata)
 
 
 def _head(store: Store, entry: Entry) -> Head:

@@ -293,3 +293,25 @@ def test_the_requests_of_a_releases_upload(world):
         "copy": 1,
         "put": 43,
     }
+
+
+@pytest.mark.parametrize("is_overwritten", [True, False])
+def test_deleting_an_archived_upload_takes_its_seal_only_if_it_has_those_bytes(
+    world, is_overwritten
+):
+    seal = seal_of(world.upload(KEY))
+    if is_overwritten:
+        world.put(KEY, REBUILT)
+    world.store.archive(KEY)
+    world.notify(KEY)
+    world.delete(KEY)
+    assert (seal in world.store.objects) == is_overwritten
+
+
+def test_a_broken_upload_whose_branch_could_not_be_read_is_asked_again(world):
+    world.upload(dev(1), b"broken")
+    deny(world, lambda _, key: key == dev(1))
+    world.upload(dev(1), b"broken", branch="main")
+    world.before_request = None
+    world.do("sweep")
+    assert world.json("builds/index.json")["builds"][0]["branch"] == "main"

@@ -118,6 +118,8 @@ class SealsPlan:
         # The commit's folder may have two spellings, and so one seal two uploads.
         present = {upload_key(seal_key(file)) for file in files}
         for file in before:
-            key, has_these_bytes = seal_key(file), file.problem in (None, ARCHIVED, DENIED)
+            # A file that cannot be read has its last hash, which an upload since may have outdated.
+            is_untouched = file.problem in (ARCHIVED, DENIED) and file.modified is None
+            key, has_these_bytes = seal_key(file), is_untouched or not file.problem
             if has_these_bytes and file.key not in uploads and upload_key(key) not in present:
                 yield from filter(None, map(self._stored.get, (key + end for end in _BESIDE)))
