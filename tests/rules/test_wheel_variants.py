@@ -447,3 +447,12 @@ def test_a_branch_with_no_whole_build_takes_no_folder_from_one_that_has(world):
     sent = send(world, *pair(dev(1)), branch="pull/1")
     assert world.offered("branch/pull-1/auto") == sent
     world.assert_equals_fresh_reindex()
+
+
+@pytest.mark.parametrize("keep", [1, 2])
+def test_two_commits_of_one_version_never_lead_in_a_label_each(keep):
+    builds = [pair(f"{sha}/{whl(f'1.0.dev0+g{sha[:9]}')}") for sha in (A, B)]
+    for order in permutations([*builds[0], *builds[1]]):
+        world = World(**GATED, nightly={"keep": keep})
+        send(world, *order)
+        assert world.listed("nightly/auto") == set(builds[order[-1] in builds[1]]), order

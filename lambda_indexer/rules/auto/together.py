@@ -31,6 +31,28 @@ def by_version(files: Iterable[Placed]) -> Iterable[list[Placed]]:
     return groups.values()
 
 
+def build_times(mains: Collection[Placed]) -> dict[Placed, str]:
+    """The time that ranks each of a commit's main wheels. A version's labels share the latest.
+
+    Else two commits that build one version could each lead in one label.
+    """
+    latest: dict[tuple[str, Version], str] = {}
+    for file in sorted((f for f in mains if f.name.wheel_label), key=lambda f: f.facts.time):
+        latest[file.name.project, file.name.public] = file.facts.time
+    return {
+        f: latest[f.name.project, f.name.public] if f.name.wheel_label else f.facts.time
+        for f in mains
+    }
+
+
+def with_other_labels(files: Iterable[Placed], mains: Iterable[Placed]) -> list[Placed]:
+    """These files, and those of `mains` that share a time with one in `build_times`."""
+    kept = list(files)
+    builds = {(f.commit, f.name.project, f.name.public) for f in kept if f.name.wheel_label}
+    labelled = (file for file in (mains if builds else ()) if file.name.wheel_label)
+    return kept + [f for f in labelled if (f.commit, f.name.project, f.name.public) in builds]
+
+
 def describe(files: Iterable[Placed]) -> tuple[Description | None, dict[Placed, str]]:
     """Merge one version's descriptions. Also return each file that disagrees, and on what."""
     merged, left_out = None, {}

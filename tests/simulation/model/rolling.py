@@ -11,6 +11,7 @@ from tests.simulation.model.files import Files, groups
 
 class Rolling(Files):
     branch = None  # set in a copy that stands for a branch's channel
+    labelled = ()  # the wheel variants that the channel admits, as `entered` last found them
 
     @property
     def rolling(self):
@@ -37,7 +38,10 @@ class Rolling(Files):
             yield f"branch/{narrowed.branch.replace('/', '-')}", narrowed.nightly()
 
     def rank(self, build):
-        time, is_by_time = max(w.time for w in build), self.rolling.get("order") == "commit-time"
+        own = build[0].commit, build[0].release
+        labels = [w for w in self.labelled if (w.commit, w.release) == own and build[0].wheel_label]
+        time = max(w.time for w in labels or build)
+        is_by_time = self.rolling.get("order") == "commit-time"
         return time * is_by_time, Version(build[0].public), time, build[0].commit
 
     def offered(self, build):
@@ -49,6 +53,7 @@ class Rolling(Files):
         gated = [w for w in self.mains if self.enters(w) and w.is_readable]
         siblings = gated + [file for file in self.others if file.is_readable]
         admitted = self.with_every_label(self.complete(settings, gated, siblings))
+        self.labelled = [wheel for wheel in admitted if wheel.wheel_label]
         yanked = list(filter(self.is_yanked, admitted))
         return [
             w

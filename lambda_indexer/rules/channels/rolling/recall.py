@@ -4,12 +4,13 @@ Each build leaves a mark in its slot's lane, best first, by which the next best 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lambda_indexer.rules.auto.together import build_times, with_other_labels
 from lambda_indexer.rules.channels.recall import Lane, ReadCommits
 from lambda_indexer.rules.channels.rolling.contest import Contest, contest
 from lambda_indexer.rules.channels.rolling.next_best import SlotSearch
@@ -41,16 +42,15 @@ class RollingRecall(Struct, frozen=True):
 
     def marks(self, commit: str, facts: CommitFacts) -> set[str]:
         marks, settings = set(), self.config.nightly
-        for file in (file for file in classify(facts, self.config).placed if file.is_main):
-            rank = partial(rank_name, file.name.version, file.facts.time, commit)
+        for file, time in build_times([*self._mains([facts])]).items():
+            rank = rank_name(file.name.version, time, commit, is_by_time=settings.is_by_time)
+            dated = partial(rank_name, file.name.version, file.facts.time, commit, is_by_time=True)
             dates = [] if is_untagged(file.name.public) else list(dates_of([file], settings))
             for slot in slots_of(file):
                 part = self.part_of(slot.project)
-                marks.add(
-                    f"{part}/{self.lane_prefix}{slot.name}/{rank(is_by_time=settings.is_by_time)}"
-                )
+                marks.add(f"{part}/{self.lane_prefix}{slot.name}/{rank}")
                 lanes = (f"{TIMELINE}{branch_tag(branch)}~{slot.name}" for branch, _ in dates)
-                marks.update(f"{part}/{lane}/{rank(is_by_time=True)}" for lane in lanes)
+                marks.update(f"{part}/{lane}/{dated()}" for lane in lanes)
         return marks
 
     def is_mark(self, lane: str, name: str) -> bool:
@@ -74,7 +74,8 @@ class RollingRecall(Struct, frozen=True):
     def remember(self, commits: Commits, decisions: Decisions) -> Commits:
         """Keep the files that the channel lists, or may list after the next upload."""
         found = self._contest(commits, decisions)
-        mains = (file for build in found.to_remember() for file in build.files)
+        kept = (file for build in found.to_remember() for file in build.files)
+        mains = with_other_labels(kept, self._mains(commits.values()))
         shared = shared_files(found.entered, self.config)
         needed: dict[str, list[Placed]] = defaultdict(list)
         for file in with_followers(mains, commits, self.config, shared):
@@ -100,6 +101,9 @@ class RollingRecall(Struct, frozen=True):
             return False
         before = self._contest(commits, decisions).current
         return any((s, b.commit, b.version) in outdated for s in before for b in before[s])
+
+    def _mains(self, commits: Iterable[CommitFacts]) -> Iterator[Placed]:
+        return (f for facts in commits for f in classify(facts, self.config).placed if f.is_main)
 
     def _contest(self, commits: Commits, decisions: Decisions) -> Contest:
         return contest(commits, self.config, decisions, self.scope)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from msgspec import Struct
 from packaging.version import Version
 
-from lambda_indexer.rules.auto.together import stand_ins
+from lambda_indexer.rules.auto.together import build_times, stand_ins
 from lambda_indexer.rules.model.decisions import Decisions, Retirement
 from lambda_indexer.rules.model.facts import CommitFacts, per_commit
 from lambda_indexer.rules.model.names import RunsOn
@@ -143,8 +143,9 @@ def builds_of(facts: CommitFacts, config: Config, decisions: Decisions) -> dict[
                 if not slot.is_retired(decisions):
                     groups[slot, file.name.public].append(file)
     builds: dict[Slot, list[Build]] = {}
+    times = build_times(mains)
     for (slot, version), files in groups.items():
-        time = max(file.facts.time for file in files)
+        time = max(times[file] for file in files)
         is_yanked = yanked.issuperset(files)
         rank = (time if config.nightly.is_by_time else "", version, time, files[0].commit)
         build = Build(version, time, files[0].commit, tuple(files), is_yanked, rank)
