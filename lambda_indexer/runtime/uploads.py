@@ -27,7 +27,7 @@ def uploads_in(
             _answer(index, key)
         elif key.startswith(SEALED):  # the indexer's own copy needs no second look
             uploads += filter(None, [] if each.is_upload else [parse_key(upload_key(key))])
-        elif upload := parse_key(subject_of(key)):
+        elif upload := parse_key(subject_of(key) if each.is_upload else key):
             uploads.append(upload)
         elif each.is_upload and (hint := misplaced_hint(key)):
             observer.warn(f"A wheel outside any commit is not indexed. {hint}", key=each.key)

@@ -152,3 +152,12 @@ def test_an_attestations_event_seals_it_and_a_withdrawal_takes_it_along(world, c
     assert world.read(f"{seal_of(world, wheel)}.slsa.attestation") == world.read(key)
     world.delete(wheel)
     assert [each for each in world.store.objects if each.startswith("_sealed/")] == []
+
+
+def test_an_expired_attestation_does_not_make_its_expired_wheel_look_withdrawn(world, call):
+    wheel = world.upload(f"{commit(1)}/{whl('1.0')}")
+    seal = seal_of(world, wheel)
+    del world.store.objects[wheel]
+    for key in (f"{wheel}.publish.attestation", wheel):
+        call(notification("wheels", key, "LifecycleExpiration:Delete"))
+    assert seal in world.store.objects
