@@ -2,10 +2,25 @@
 
 import json
 
+import pytest
+from moto.events.models import Rule
+
 from lambda_indexer.tools.local.aws import local_client
 from tests.infra.terraform import INFRA
 from tests.support.aws.endpoint import create_queue
 from tests.support.builds import ARM, A, dev, whl
+
+
+@pytest.fixture(autouse=True)
+def _no_events_for_schedules(monkeypatch):
+    """moto gives every event to a scheduled rule, such as the sweep's of an applied module."""
+    send = Rule.send_to_targets
+
+    def unless_scheduled(rule, *arguments, **options):
+        if not rule.scheduled_expression:
+            send(rule, *arguments, **options)
+
+    monkeypatch.setattr(Rule, "send_to_targets", unless_scheduled)
 
 
 def test_each_example_rule_gets_its_events(start_stack):

@@ -1,6 +1,7 @@
 """A hundred schedules pass, and the same harness catches a protocol with a piece removed."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -20,10 +21,13 @@ from lambda_indexer.rules.model import names
 from lambda_indexer.rules.placement import completeness
 from tests.simulation.runner import run_seed
 from tests.simulation.weather import HABITS, Weather
+from tests.support.builds import dev
 from tests.support.programs import ROOT
+from tests.support.world import World
 
 # No faults: only the interleaving can go wrong.
 RACES_ONLY = Weather(stall_rate=0.05)
+_WRONG_NIGHTLY = r"(differ from a fresh reindex|disagree with the model).*'nightly/"
 
 
 def first_failure(weather=RACES_ONLY, start=0, **options):
@@ -69,9 +73,11 @@ def test_it_fails_without_the_closing_pass():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Graph, "after_applying", never_again)
-        seed, failure = first_failure()
-    assert "AssertionError" in failure
-    assert seed > 0, "one pass must be enough when nothing races, or this proves nothing"
+        # One pass must be enough when nothing races, or this proves nothing.
+        calm = World()
+        assert {calm.upload(dev(n)) for n in range(3)} == calm.listed("nightly")
+        failures = ((seed, run_seed(seed, RACES_ONLY).failure or "") for seed in range(400))
+        seed = next(seed for seed, failure in failures if re.search(_WRONG_NIGHTLY, failure))
     assert run_seed(seed, RACES_ONLY).failure is None
 
 
