@@ -9,6 +9,7 @@ import boto3
 from botocore.config import Config
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 
+from lambda_indexer.rules.files import attestations
 from lambda_indexer.rules.files.kinds import SUFFIXES
 
 REGION = "us-east-1"
@@ -51,7 +52,7 @@ def send_events(s3: Any, bucket: str, queue_arns: dict[str, str]) -> None:
             "Filter": {"Key": {"FilterRules": _filter_rules(prefix=prefix, suffix=suffix)}},
         }
         for prefix, arn in queue_arns.items()
-        for suffix in SUFFIXES
+        for suffix in (*SUFFIXES, attestations.SUFFIX)
     ]
     s3.put_bucket_notification_configuration(
         Bucket=bucket, NotificationConfiguration={"QueueConfigurations": rules}
