@@ -124,7 +124,7 @@ def plan_commit(channel: Channel, account: Account, decisions: Decisions) -> lis
     plain = (file for file in files if choices and not file.is_shared)
     extra += (each for file in plain for each in beside_variants(file, choices, config))
     projects = plan_projects(channel, without_waiting([*files, *extra], config), decisions, alerts)
-    is_dated = account.pinned is not None or (account.kept_until and not account.is_sealed)
+    is_dated = account.pinned is not None or (account.kept_until and not account.bids_for_release)
     notices = (*account.differences, *([account.keeping] if is_dated else []))
     summary = Summary(outlines_of(projects), builds_on(projects), notices, alerts=(*alerts,))
     return [*projects, *plan_folders(channel, [summary], account)]

@@ -80,7 +80,7 @@ def test_a_commits_page_lists_every_file_and_is_no_trap(released):
             )
     assert page.index("cu129 CUDA 12.9 Linux") < page.index("cpu CPU only Linux")
     assert "From v1." in page
-    assert "It has released files, so no prune takes it." in page
+    assert "It built a release. No prune takes it" in page
     body = released.read(f"{A}/index.html")
     assert file_links(f"{A}/index.html", body) == []
     assert re.findall(rb'href="([^"]*)"', body) == [b"data:,", b"vllm/", b"cpu/", b"cu129/"]

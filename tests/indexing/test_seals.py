@@ -291,7 +291,7 @@ def test_the_requests_of_a_releases_upload(world):
         "head": 4,
         "read": 1,
         "copy": 1,
-        "put": 43,
+        "put": 42,
     }
 
 
@@ -315,3 +315,12 @@ def test_a_broken_upload_whose_branch_could_not_be_read_is_asked_again(world):
     world.before_request = None
     world.do("sweep")
     assert world.json("builds/index.json")["builds"][0]["branch"] == "main"
+
+
+def test_a_rivals_own_page_is_the_same_once_it_is_sealed(world):
+    world.upload(KEY)
+    rival = world.upload(f"{B}/{whl('1.0')}")
+    before = world.read(f"{B}/index.html")
+    world.delete(KEY)
+    assert seal_of(rival) in world.store.objects
+    assert world.read(f"{B}/index.html") == before

@@ -47,6 +47,7 @@ class PruneWatch:
         schedule, rules = self._schedule, Rules(job.config)
         if not _PAGE.fullmatch(page):
             return
+        known = self._listings(-1) - self._lost if job.config != schedule.config else set()
         stored, before = schedule.store.objects.get(page), self._pages.pop(page, set())
         for key in checks.links_of(page, stored.body) if stored else ():
             file = self._as_known(schedule.truths[key])
@@ -57,7 +58,10 @@ class PruneWatch:
             self._pages[page].add(
                 _Listing(file, is_nightly, rules.is_main(file), variant, is_default)
             )
-        self._lost -= self._pages[page] - before
+        added = self._pages[page] - before
+        self._lost -= added
+        if job.config != schedule.config:  # the commit's marks follow the config that replaced it
+            self._lost |= {each for each in added if each.is_nightly and each not in known}
         for listing in before - self._pages[page]:
             self._until[listing] = schedule.steps
 

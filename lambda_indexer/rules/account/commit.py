@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from lambda_indexer.rules.account.alerts import Alert
 from lambda_indexer.rules.account.yanks import Yank, newest_alerts, yanks_among
 from lambda_indexer.rules.auto.together import awaiting_labels
+from lambda_indexer.rules.channels.release.owners import bids_of
 from lambda_indexer.rules.channels.routing import channel_named, channels_entered, channels_if_named
 from lambda_indexer.rules.model.decisions import EXCLUSION_SCOPES, Decisions
 from lambda_indexer.rules.model.facts import CommitFacts, FileFacts
@@ -32,7 +33,8 @@ class Account(Struct, frozen=True):
     differences: tuple[str, ...]  # between its uploads and its release
     pinned: str | None  # the reason
     kept_until: str | None  # a day, if the schedule may prune it
-    is_sealed: bool
+    # Not whether it is sealed: another commit's event can do that, and may die before this page.
+    bids_for_release: bool
 
     @property
     def alerts(self) -> list[Alert]:
@@ -52,8 +54,8 @@ class Account(Struct, frozen=True):
         """How long its files stay."""
         if self.pinned is not None:
             return f"It is pinned, and kept until it is unpinned: {self.pinned}"
-        if self.is_sealed:
-            return "It has released files, so no prune takes it."
+        if self.bids_for_release:
+            return "It built a release. No prune takes it, unless another commit did so first."
         if self.kept_until:
             return (
                 f"It is kept until {self.kept_until} (UTC), and after that until it is superseded."
@@ -65,6 +67,7 @@ def account_of(commit: str, facts: CommitFacts, config: Config, decisions: Decis
     verdicts = classify(facts, config)
     awaited = awaiting_labels(verdicts.placed, config)
     branches = {branch for file in facts.files for branch in file.branches if branch}
+    bids = bids_of(facts, config).values()
     return Account(
         commit=commit,
         branches=tuple(sorted(branches, key=lambda b: (bool(config.nightly.refusal(b)), b))),
@@ -82,7 +85,7 @@ def account_of(commit: str, facts: CommitFacts, config: Config, decisions: Decis
         ),
         pinned=decisions.pinned.get(commit),
         kept_until=last_day(facts.files, config),
-        is_sealed=bool(facts.seals),
+        bids_for_release=bool(decisions.versions_named(commit)) or any(bid.time for bid in bids),
     )
 
 
