@@ -11,6 +11,7 @@ import pytest
 
 from lambda_indexer.tools.local.samples import ORIGIN_FILE
 from tests.support.builds import wheel_for, whl
+from tests.support.processes import running
 from tests.support.programs import need
 from tests.support.sources import sdist_for
 
@@ -56,14 +57,11 @@ class Terminal:
 def empty_index(*flags):
     """Yields the banner's blocks of commands."""
     command = [sys.executable, "-m", "lambda_indexer.tools.cli", "local", "--empty", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as index:
-        try:
-            shown = ""
-            while "Ctrl-C" not in shown and (line := index.stdout.readline()):
-                shown += line
-            yield re.findall(r"(?:^  .*\n)+", shown, re.MULTILINE)
-        finally:
-            index.terminate()
+    with running(command, stdout=subprocess.PIPE, text=True) as index:
+        shown = ""
+        while "Ctrl-C" not in shown and (line := index.stdout.readline()):
+            shown += line
+        yield re.findall(r"(?:^  .*\n)+", shown, re.MULTILINE)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -13,6 +12,7 @@ import pytest
 
 from lambda_indexer.tools.local.demo import NEWER
 from tests.support.builds import wheel_for, whl
+from tests.support.processes import running
 from tests.support.programs import ROOT
 
 RENDER = """
@@ -79,29 +79,19 @@ def test_from_a_wheel_the_local_stack_runs_and_its_printed_lines_work(repository
         f"{next(tmp_path.glob('*.whl'))}[local]",
     )
     bare = {"PATH": f"{Path(shutil.which('git')).parent}:/bin", "HOME": str(tmp_path)}
-    with subprocess.Popen(
-        [scripts / "wheel-index", "local"],
-        cwd=tmp_path,
-        env=bare,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as stack:
-        try:
-            shown = ""
-            while "Ctrl-C" not in shown and (line := stack.stdout.readline()):
-                shown += line
-            assert re.search(
-                rf"aarch64 gets http://\S+/{NEWER}/vllm-0.11.3.dev21\S+aarch64.whl", shown
-            )
-            (repository / "dist").mkdir()
-            (repository / "dist" / whl("5.0")).write_bytes(wheel_for(whl("5.0")))
-            pasted = "".join(re.findall(r"^  .*\n", shown.partition("Paste")[2], re.MULTILINE))
-            assert "Listed at" in run("bash", "-ec", pasted, cwd=repository, env=bare)
-            url = re.search(r"The index is at (\S+)", shown)[1]
-            assert any(is_listed(f"{url}stable/vllm/", whl("5.0")) for _ in range(300))
-        finally:
-            stack.send_signal(signal.SIGTERM)
-        assert stack.wait(60) == 0
+    command = [scripts / "wheel-index", "local"]
+    with running(command, cwd=tmp_path, env=bare, stdout=subprocess.PIPE, text=True) as stack:
+        shown = ""
+        while "Ctrl-C" not in shown and (line := stack.stdout.readline()):
+            shown += line
+        assert re.search(rf"aarch64 gets http://\S+/{NEWER}/vllm-0.11.3.dev21\S+aarch64.whl", shown)
+        (repository / "dist").mkdir()
+        (repository / "dist" / whl("5.0")).write_bytes(wheel_for(whl("5.0")))
+        pasted = "".join(re.findall(r"^  .*\n", shown.partition("Paste")[2], re.MULTILINE))
+        assert "Listed at" in run("bash", "-ec", pasted, cwd=repository, env=bare)
+        url = re.search(r"The index is at (\S+)", shown)[1]
+        assert any(is_listed(f"{url}stable/vllm/", whl("5.0")) for _ in range(300))
+    assert stack.returncode == 0
 
 
 def is_listed(url, filename):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.minio import CREDENTIALS, free_port
+from tests.support.processes import running
 from tests.support.programs import ROOT, TOOLS, missing, need
 
 
@@ -29,9 +30,6 @@ def miniflare(folder, **variables):
     }
     script = Path(__file__).with_suffix(".js")
     command = [need("node"), script, TOOLS / "miniflare", json.dumps(settings)]
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout.readline() == b"ready\n"
-            yield f"http://127.0.0.1:{port}", f"http://127.0.0.1:{port}/cdn-cgi/local/r2/s3"
-        finally:
-            process.terminate()
+    with running(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"ready\n"
+        yield f"http://127.0.0.1:{port}", f"http://127.0.0.1:{port}/cdn-cgi/local/r2/s3"

@@ -17,6 +17,7 @@ from botocore.exceptions import BotoCoreError
 from tests.support.builds import CONFIG, wheel_for
 from tests.support.live import Live
 from tests.support.minio import CREDENTIALS, free_port, minio_client
+from tests.support.processes import running
 
 UPLOAD_TOKEN = "an-upload-token-for-tests"
 _HTTP = urllib3.PoolManager(retries=False, timeout=60)
@@ -65,21 +66,14 @@ class Hosting(Live):
         command = ["wheel-index", "serve", "--bucket", self.location, "--port", str(port)]
         environment = self.stack.environment | {"WHEEL_INDEX_UPLOAD_TOKEN": UPLOAD_TOKEN}
         self.url, self.log = f"http://127.0.0.1:{port}", Path(tempfile.mkstemp(dir=self.folder)[1])
-        with self.log.open("w") as log:
-            process = subprocess.Popen(
-                [*command, *config, *flags],
-                cwd=self.folder,
-                env=environment | variables,
-                stdout=log,
-                stderr=log,
-            )
-        try:
+        options = {"cwd": self.folder, "env": environment | variables, "stderr": subprocess.STDOUT}
+        with (
+            self.log.open("w") as log,
+            running([*command, *config, *flags], stdout=log, **options) as process,
+        ):
             eventually(lambda: process.poll() is not None or "sweep has ended" in self.logged)
             assert process.poll() is None, self.logged
             yield process
-        finally:
-            process.terminate()
-            process.wait()
 
     @property
     def logged(self):

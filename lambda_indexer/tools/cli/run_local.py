@@ -2,7 +2,6 @@
 
 import argparse
 import signal
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from lambda_indexer.config import load_config
 from lambda_indexer.errors import ConfigError
 from lambda_indexer.rules.settings import Config
+from lambda_indexer.tools.cli.stopping import wait_for_interrupt
 
 
 def add_local_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -47,5 +47,5 @@ def _run(arguments: argparse.Namespace) -> int:
             demo.run_demo(stack, is_private=config.private)
         if not arguments.exit:
             print(banner(stack, is_private=config.private), flush=True)
-            threading.Event().wait()
+            wait_for_interrupt()
     return 0

@@ -4,13 +4,13 @@ import argparse
 import os
 import signal
 import sys
-import threading
 from contextlib import suppress
 from pathlib import Path
 
 from lambda_indexer.config import load_config
 from lambda_indexer.errors import ConfigError
 from lambda_indexer.tools.cli.arguments import seconds
+from lambda_indexer.tools.cli.stopping import wait_for_interrupt
 from lambda_indexer.tools.serve.edge import worker_code
 
 _SHORTEST_TOKEN = 16
@@ -61,7 +61,7 @@ def _serve(arguments: argparse.Namespace) -> int:
             redirects=arguments.redirect_downloads,
         )
         with serving(hosted, listener, upload_token=token, scan_seconds=arguments.scan_every):
-            threading.Event().wait()
+            wait_for_interrupt()
     return 0
 
 
