@@ -199,3 +199,14 @@ def test_a_build_in_a_covered_slot_goes_only_if_what_covers_it_is_newer(n, is_ke
     assert world.listed("nightly") == wide
     prune(world)
     assert (key in world.wheels()) == is_kept
+
+
+def test_a_former_nightly_stays_while_no_page_lists_its_successor(world):
+    older = world.upload(dev(1))
+    world.clock.advance(days=2)
+    newer = world.upload(dev(2))
+    for key in [key for key in world.store.objects if key.startswith("nightly/")]:
+        del world.store.objects[key]
+    del world.store.objects[newer]  # and its event has not come yet
+    assert world.do("prune", older_than_days=1, confirm=True)["spared"] == {"not_superseded": 1}
+    assert older in world.wheels()

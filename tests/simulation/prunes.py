@@ -60,8 +60,10 @@ class PruneWatch:
             )
         added = self._pages[page] - before
         self._lost -= added
-        if job.config != schedule.config:  # the commit's marks follow the config that replaced it
-            self._lost |= {each for each in added if each.is_nightly and each not in known}
+        # The commit's marks follow the config that replaced the writer's.
+        if job.config != schedule.config and (new := {e for e in added - known if e.is_nightly}):
+            schedule.excuses.used.add("a listing under a config that was replaced")
+            self._lost |= new
         for listing in before - self._pages[page]:
             self._until[listing] = schedule.steps
 
@@ -152,6 +154,8 @@ class PruneWatch:
         old = listing.file
         # A later upload may have corrected the time under which either build was listed.
         time = min(old.time, self._as_known(old).time)
+        if (last := self._pruned[old.key]).is_broken:  # the ledger has no time for such a one
+            time = min(time, last.time)
 
         def time_of(new):
             """The labels of a version stand together, and are as new as the last of them."""

@@ -83,7 +83,9 @@ class Sparing:
         if has_no_nightly(state.files, nightly, config):
             return False
         builds = nightly_builds(state.marks | state.dropped_marks, state.files)
-        return all(is_overtaken(build, nightly) for build in builds)
+        return all(
+            is_overtaken(build, nightly, self._on_pages.get(NIGHTLY, ())) for build in builds
+        )
 
     def _read(self, name: str, states: _States) -> Commits | None:
         """What a channel will remember once these commits' events are handled. None if unknown."""

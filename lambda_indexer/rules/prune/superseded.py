@@ -3,7 +3,7 @@
 That no page links to a build is not enough: a mistyped config does that too.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -76,8 +76,11 @@ def nightly_builds(marks: Iterable[str], files: Sequence[FileFacts]) -> Iterator
                 yield NightlyBuild(slot, Version(version.public), time, commit)
 
 
-def is_overtaken(build: NightlyBuild, nightly: Contest) -> bool:
-    """Whether a build's slot is retired, or a newer build serves or covers it."""
+def is_overtaken(build: NightlyBuild, nightly: Contest, listed: Container[str]) -> bool:
+    """Whether a build's slot is retired, or a newer build of a `listed` commit serves or covers it.
+
+    A build that leads in the state may never reach a page: it may be deleted already.
+    """
     slots = [build.slot]
     if not build.slot.variant:  # the default may have been given a name since
         named = (s for s, all_ in nightly.current.items() if all_[0].files[0].is_default)
@@ -88,6 +91,7 @@ def is_overtaken(build: NightlyBuild, nightly: Contest) -> bool:
     return any(slot.is_retired(nightly.decisions) for slot in slots) or any(
         each.time > build.time or (each.version, each.time, each.commit) > build[1:]
         for each in served
+        if each.commit in listed
     )
 
 
