@@ -5,7 +5,7 @@ from itertools import combinations
 import pytest
 
 from lambda_indexer.errors import DeniedError
-from tests.support.builds import ARM, A, B, C, commit, dev, wheel_for, whl
+from tests.support.builds import ARM, A, B, C, commit, dev, labelled, wheel_for, whl
 from tests.support.sources import renamed_wheel, seal_of
 from tests.support.world import World
 
@@ -201,6 +201,26 @@ def test_a_companion_keeps_its_hash_in_stable_however_two_releases_overlap(setti
             seen |= world.listed(f"stable/{folder}".rstrip("/"), "torch")
         assert len(seen) == 1, order
         assert "ReleaseClashes" not in world.seen.metrics
+
+
+@pytest.mark.parametrize("last", ["a shared project", "a main label", "its own label"])
+def test_a_companion_keeps_its_hash_in_stable_whatever_its_release_gets_last(last):
+    def build(sha, version):
+        main, torch = f"{sha}/{whl(version)}", f"{sha}/{TORCH}"
+        if last == "a shared project":
+            return [torch, main, f"{sha}/{whl('3', project='triton')}"]
+        order = (torch, main) if last == "a main label" else (main, torch)
+        return [labelled(key, label) for key in order for label in ("null", "cu130")]
+
+    settings, folder = {"wheel_variants": True, "wheel_labels": ["cu130", "null"]}, "stable/auto"
+    if last == "a shared project":
+        settings, folder = {"shared": ["triton"], "releases": {"projects": ["triton"]}}, "stable"
+    for order in _overlapping(build(A, "1.0"), build(B, "1.1")):
+        world, seen = World(**settings), set()
+        for key in order:
+            world.upload(key)
+            seen |= {listed[:40] for listed in world.listed(folder, "torch")}
+        assert len(seen) == 1, order
 
 
 @pytest.mark.parametrize("change", ["replace", "delete"])

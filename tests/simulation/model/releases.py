@@ -90,24 +90,24 @@ class Releases(Files):
             if not self.is_shared(w) and (follows_any or self.variant(w) == self.variant(file))
         ]
         time = min(times, default="")
+        later = (n for n, f in enumerate(own, 1) if f.uploaded >= file.uploaded)
+        labelled = (own[n - 1] for n in later if file in self.with_every_label(own[:n]))
+        time = max(time, next(labelled, file).uploaded)
         self.note("a companion that waited for its release", time > file.uploaded)
         return max(time, file.uploaded)
 
     def first_whole(self, oldest_first, project, variant):
-        """The last upload that brought a project's variant something that its release needs."""
-        wheels = [f for f in oldest_first if self.variant(f) == variant and f.runs_on]
-        mains = [w for w in wheels if self.is_main(w) and w.project == project]
+        """The upload with which a project's variant first had a main wheel to list."""
+        mains = [
+            w
+            for w in oldest_first
+            if self.is_main(w) and (w.project, self.variant(w)) == (project, variant)
+        ]
         gate = self.config["releases"]
         if all(Version(w.public) < Version(gate.get("since", "0.dev0")) for w in mains):
             gate = {}
-        lacking = {
-            "main",
-            *gate.get("architectures", {}).get(variant, ()),
-            *gate.get("projects", ()),
-        }
-        time = ""
-        for wheel in wheels:
-            brings = {wheel.project, *(("main", wheel.arch) if wheel in mains else ())}
-            time = wheel.uploaded if brings & lacking else time
-            lacking -= brings
-        return time
+        for n, last in enumerate(oldest_first, 1):
+            there = oldest_first[:n]
+            if self.with_every_label(self.complete(gate, [w for w in mains if w in there], there)):
+                return last.uploaded
+        return mains[0].uploaded

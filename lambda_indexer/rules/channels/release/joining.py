@@ -5,13 +5,15 @@ was listed, and would then change the hash behind that name.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from lambda_indexer.rules.auto.together import awaiting_labels
 from lambda_indexer.rules.channels.release.owners import bids_of
 from lambda_indexer.rules.model.facts import CommitFacts, Commits, per_commit
 from lambda_indexer.rules.model.placed import Placed
+from lambda_indexer.rules.placement.completeness import waiting_files
 from lambda_indexer.rules.settings import Config, Gate
 
 
@@ -47,18 +49,40 @@ def _dated(facts: CommitFacts, listed: tuple[Placed, ...], config: Config) -> di
             return min([*(time for _, time in whole), *shared_mains])
         return min((time for variant, time in whole if variant == file.variant), default="")
 
-    times = ((file, let_in(file)) for file in listed if not config.is_main(file.name.project))
+    companions = [file for file in listed if not config.is_main(file.name.project)]
+    times = ((f, max(let_in(f), _with_its_labels(f, companions, config))) for f in companions)
     return {f: replace(f, waited_until=time) for f, time in times if time > f.facts.uploaded}
 
 
-def _first_whole(build: Sequence[Placed], siblings: Iterable[Placed], config: Config) -> str:
-    """When a project's variant first had a main wheel, and all that the release's gate requires."""
-    variant = build[0].variant
+def _first_whole(build: Sequence[Placed], siblings: Sequence[Placed], config: Config) -> str:
+    """When a project's variant first had a main wheel that passed the release's gate."""
     is_gated = any(config.releases.gates(file.name.public) for file in build)
     gate = config.releases if is_gated else Gate()
-    needs = [build]
-    for name in gate.required_architectures(variant):
-        needs.append([f for f in build if any(on.architecture == name for on in f.name.runs_on)])
-    wheels = [file for file in siblings if file.variant == variant and file.name.runs_on]
-    needs += ([file for file in wheels if file.name.project == name] for name in gate.projects)
-    return max(min((file.facts.uploaded for file in need), default="") for need in needs)
+
+    def is_whole(time: str) -> bool:
+        mains = _until(time, build)
+        return bool(set(mains) - waiting_files(mains, _until(time, siblings), gate, config).keys())
+
+    return _first_time(is_whole, min(file.facts.uploaded for file in build), siblings)
+
+
+def _with_its_labels(file: Placed, companions: Sequence[Placed], config: Config) -> str:
+    """When a companion that is a wheel variant had every label beside it."""
+    if not file.name.wheel_label:
+        return file.facts.uploaded
+    own = [each for each in companions if each.name.project == file.name.project]
+    return _first_time(
+        lambda time: file not in awaiting_labels(_until(time, own), config),
+        file.facts.uploaded,
+        own,
+    )
+
+
+def _first_time(holds: Callable[[str], bool], start: str, files: Iterable[Placed]) -> str:
+    """The first upload from `start` on after which something held. `start` if these show none."""
+    times = {file.facts.uploaded for file in files if file.facts.uploaded >= start}
+    return next(filter(holds, sorted(times)), start)
+
+
+def _until(time: str, files: Iterable[Placed]) -> list[Placed]:
+    return [file for file in files if file.facts.uploaded <= time]
