@@ -19,23 +19,29 @@ class Sources:
     index: Index
     rebuild: Callable[[str], CommitState]  # gives a commit's state when its file is lost or damaged
     skip: Callable[[str, Exception], None]  # called for a commit whose state cannot be used
-    decisions: Decisions = field(init=False)
     in_scope: dict[str, CommitState] = field(default_factory=dict)  # the reconcile's own commits
     listings: Mapping[str, Mapping[str, Entry]] = field(default_factory=dict)  # of those commits
     channels: dict[str, ChannelState] = field(default_factory=dict)  # as this pass has saved them
     failures: Mapping[str, Exception] = field(default_factory=dict)  # so far, by target's name
-    _has_decisions: bool = False
+    known_decisions: Decisions | None = None
+
+    @property
+    def decisions(self) -> Decisions:
+        """The operators' decisions, which a pass reads once."""
+        if self.known_decisions is None:
+            self.known_decisions = self.index.decisions_to_publish()
+        return self.known_decisions
 
     def read_ahead(self) -> None:
         """Read the decisions now, so that `load` need not. It is left to report any failure."""
         with suppress(WheelIndexError):
-            self._read_decisions()
+            _ = self.decisions
 
     def load(self, listings: Mapping[str, Mapping[str, Entry]]) -> None:
         """Read the decisions, and the states of the commits that have these listings."""
         self.listings = listings
         _, self.in_scope = together(
-            self.index.scheduler, self._read_decisions, lambda: self.states_of(listings)
+            self.index.scheduler, lambda: self.decisions, lambda: self.states_of(listings)
         )
 
     def states_of(self, commits: Iterable[str]) -> dict[str, CommitState]:
@@ -45,10 +51,6 @@ class Sources:
         read = dict(zip(unread, self.index.scheduler.each(self._read, unread), strict=True))
         states = ((commit, self.in_scope.get(commit) or read[commit]) for commit in wanted)
         return {commit: state for commit, state in states if state is not None}
-
-    def _read_decisions(self) -> None:
-        if not self._has_decisions:
-            self.decisions, self._has_decisions = self.index.decisions_to_publish(), True
 
     def _read(self, commit: str) -> CommitState | None:
         try:

@@ -20,7 +20,7 @@ RELEASED, NEWER = f"{B}/{whl('1.0')}", f"{'d' * 40}/{whl('7.0')}"  # in the stor
 REBUILT = with_metadata(KEY, b"Name: vllm\nVersion: 1.0\nSummary: rebuilt\n")
 
 
-def seal_of(key, body=None):
+def seal_for(key, body=None):
     digest = hashlib.sha256(body or wheel_for(key)).hexdigest()
     return f"_sealed/{key[:40]}/{digest}/{key[41:]}"
 
@@ -45,11 +45,11 @@ def lose_state(world):
 
 def test_a_release_links_to_its_seal_and_the_commit_to_the_upload(world):
     world.upload(KEY)
-    assert served(world) == served(world, "1.0") == [seal_of(KEY)]
+    assert served(world) == served(world, "1.0") == [seal_for(KEY)]
     assert served(world, A) == [KEY]
-    assert world.read(seal_of(KEY)) == world.read(KEY)
-    assert world.read(f"{seal_of(KEY)}.metadata") == world.read(f"{KEY}.metadata")
-    assert "immutable" in world.store.head(seal_of(KEY)).headers.cache_control
+    assert world.read(seal_for(KEY)) == world.read(KEY)
+    assert world.read(f"{seal_for(KEY)}.metadata") == world.read(f"{KEY}.metadata")
+    assert "immutable" in world.store.head(seal_for(KEY)).headers.cache_control
 
 
 def test_a_companion_a_source_archive_and_a_links_file_are_sealed_too():
@@ -61,7 +61,7 @@ def test_a_companion_a_source_archive_and_a_links_file_are_sealed_too():
         world.upload(f"{A}/links.txt", url.encode()),
         world.upload(KEY),
     ]
-    assert all(seal_of(key, world.read(key)) in world.store.objects for key in keys)
+    assert all(seal_for(key, world.read(key)) in world.store.objects for key in keys)
     before = released(world)
     world.upload(f"{A}/links.txt", url.replace("3", "4").encode())
     assert released(world) == before
@@ -102,17 +102,17 @@ def test_replace_seals_what_is_there_now_and_the_old_url_keeps_its_bytes(world):
     world.upload(KEY)
     world.put(KEY, REBUILT)
     assert world.do("release", version="1.0", commit=A)["effects"] == []
-    assert served(world) == [seal_of(KEY)]
+    assert served(world) == [seal_for(KEY)]
     effects = world.do("release", version="1.0", commit=A, replace=True)["effects"]
     assert {(each["channel"], each["change"]) for each in effects} == {
         ("1.0", "changed hash"),
         ("stable", "changed hash"),
     }
-    assert served(world) == [seal_of(KEY, REBUILT)]
-    assert world.read(seal_of(KEY)) == wheel_for(KEY)
+    assert served(world) == [seal_for(KEY, REBUILT)]
+    assert world.read(seal_for(KEY)) == wheel_for(KEY)
     lose_state(world)
     world.do("reindex")
-    assert served(world) == [seal_of(KEY, REBUILT)]
+    assert served(world) == [seal_for(KEY, REBUILT)]
 
 
 def test_replace_can_go_back_and_leaves_another_version_of_the_commit_alone(world):
@@ -123,14 +123,14 @@ def test_replace_can_go_back_and_leaves_another_version_of_the_commit_alone(worl
     world.do("release", version="1.0", commit=A, replace=True)
     world.upload(KEY)
     world.do("release", version="1.0", commit=A, replace=True)
-    assert served(world) == [seal_of(KEY)]
-    assert served(world, "1.0rc1") == [seal_of(other)]
+    assert served(world) == [seal_for(KEY)]
+    assert served(world, "1.0rc1") == [seal_for(other)]
 
 
 def test_deleting_the_upload_withdraws_the_seal_of_the_same_bytes(world):
     world.delete(world.upload(KEY))
     assert released(world) == {}
-    assert seal_of(KEY) in world.invalidated
+    assert seal_for(KEY) in world.invalidated
 
 
 @pytest.mark.parametrize("body", [REBUILT, b"truncated"])
@@ -138,14 +138,14 @@ def test_a_seal_of_other_bytes_stays_when_the_upload_is_deleted(world, body):
     world.upload(KEY)
     world.delete(world.upload(KEY, body))
     assert world.listed("stable") == set()
-    assert world.read(seal_of(KEY)) == wheel_for(KEY)
+    assert world.read(seal_for(KEY)) == wheel_for(KEY)
 
 
 def test_a_lifecycle_rule_that_takes_the_upload_leaves_the_seal(world):
     del world.store.objects[world.upload(KEY)]
     reconcile(world.index, Scope.of_events([KEY], [KEY])).or_raise()
     assert world.listed("stable") == set()
-    assert world.read(seal_of(KEY)) == wheel_for(KEY)
+    assert world.read(seal_for(KEY)) == wheel_for(KEY)
 
 
 def test_no_copy_is_begun_that_the_function_would_not_outlive(world, monkeypatch):
@@ -156,7 +156,7 @@ def test_no_copy_is_begun_that_the_function_would_not_outlive(world, monkeypatch
     assert released(world) == {}
     world.scheduler.left = 800
     world.notify(KEY)
-    assert served(world) == [seal_of(KEY)]
+    assert served(world) == [seal_for(KEY)]
 
 
 def test_a_config_that_ignores_source_archives_withdraws_no_seal():
@@ -165,7 +165,7 @@ def test_a_config_that_ignores_source_archives_withdraws_no_seal():
     archive = upload_sdist(world, f"{A}/vllm-1.0.tar.gz")
     world.configure()
     world.do("reindex")
-    assert seal_of(archive, world.read(archive)) in world.store.objects
+    assert seal_for(archive, world.read(archive)) in world.store.objects
 
 
 @pytest.mark.parametrize("etags_are_md5", [True, False])
@@ -181,8 +181,8 @@ def test_a_store_that_ignores_the_source_condition_seals_no_other_bytes(etags_ar
 
     monkeypatch.setattr(world.store, "copy", copy_a_later_upload)
     world.upload(KEY)
-    assert served(world) == [seal_of(KEY)]
-    assert world.read(seal_of(KEY)) == wheel_for(KEY)
+    assert served(world) == [seal_for(KEY)]
+    assert world.read(seal_for(KEY)) == wheel_for(KEY)
 
 
 @pytest.mark.parametrize("ending", ["", ".metadata"])
@@ -190,9 +190,9 @@ def test_a_store_that_ignores_the_source_condition_seals_no_other_bytes(etags_ar
 def test_verify_finds_a_harmed_seal_and_reindex_mends_it(world, harm, ending):
     world.upload(KEY)
     before = released(world)
-    del world.store.objects[seal_of(KEY) + ending]
+    del world.store.objects[seal_for(KEY) + ending]
     if harm == "overwrite":
-        world.put(seal_of(KEY) + ending, b"something else")
+        world.put(seal_for(KEY) + ending, b"something else")
     assert not world.do("verify")["ok"]
     world.do("reindex")
     assert released(world) == before
@@ -202,19 +202,19 @@ def test_verify_finds_a_harmed_seal_and_reindex_mends_it(world, harm, ending):
 def test_a_lost_seal_is_not_made_of_other_bytes_until_an_operator_says_so(world):
     world.upload(KEY)
     world.upload(KEY, REBUILT)
-    del world.store.objects[seal_of(KEY)]
+    del world.store.objects[seal_for(KEY)]
     world.do("reindex")
     assert world.listed("stable") == set()
     assert "its seal is gone" in world.do("verify")["unreadable"]["examples"][0]
     world.do("release", version="1.0", commit=A, replace=True)
-    assert served(world) == [seal_of(KEY, REBUILT)]
+    assert served(world) == [seal_for(KEY, REBUILT)]
 
 
 def test_an_archived_upload_stays_released_and_an_archived_seal_does_not(world):
     world.store.archive(world.upload(KEY))
     world.notify(KEY)
-    assert served(world) == [seal_of(KEY)]
-    world.store.archive(seal_of(KEY))
+    assert served(world) == [seal_for(KEY)]
+    world.store.archive(seal_for(KEY))
     world.notify(KEY)
     assert world.listed("stable") == set()
 
@@ -266,17 +266,17 @@ def test_an_older_bucket_is_sealed_by_its_reindex_and_its_old_urls_stay(name):
     body = world.read(RELEASED)
     dry = world.do("reindex", dry_run=True)
     world.do("reindex")
-    assert served(world, "1.0") == [seal_of(RELEASED, body)]
+    assert served(world, "1.0") == [seal_for(RELEASED, body)]
     seals = (e for e in world.store.entries("_sealed/") if not e.key.endswith(".metadata"))
     assert dry["bytes_to_seal"] == sum(entry.size for entry in seals)
-    assert world.read(RELEASED) == world.read(seal_of(RELEASED, body)) == body
+    assert world.read(RELEASED) == world.read(seal_for(RELEASED, body)) == body
     assert world.wheel_reads() == []
 
 
 def test_before_that_reindex_a_new_release_seals_only_itself():
     world = opened("format_2")
     world.upload(NEWER)
-    assert [key for key in served(world) if key.startswith("_sealed/")] == [seal_of(NEWER)]
+    assert [key for key in served(world) if key.startswith("_sealed/")] == [seal_for(NEWER)]
     assert RELEASED in served(world)
 
 
@@ -299,7 +299,7 @@ def test_the_requests_of_a_releases_upload(world):
 def test_deleting_an_archived_upload_takes_its_seal_only_if_it_has_those_bytes(
     world, is_overwritten
 ):
-    seal = seal_of(world.upload(KEY))
+    seal = seal_for(world.upload(KEY))
     if is_overwritten:
         world.put(KEY, REBUILT)
     world.store.archive(KEY)
@@ -322,5 +322,5 @@ def test_a_rivals_own_page_is_the_same_once_it_is_sealed(world):
     rival = world.upload(f"{B}/{whl('1.0')}")
     before = world.read(f"{B}/index.html")
     world.delete(KEY)
-    assert seal_of(rival) in world.store.objects
+    assert seal_for(rival) in world.store.objects
     assert world.read(f"{B}/index.html") == before

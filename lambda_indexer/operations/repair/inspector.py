@@ -156,9 +156,9 @@ class Inspector:
         def rebuilt(commit: str) -> CommitState:
             return preview(CommitRecord(index, commit, is_preview=True), index)[0].state
 
-        sources = Sources(index, rebuilt, skip=lambda *_: None, in_scope=dict(states))
-        sources.decisions = self._decisions
-        return sources
+        return Sources(
+            index, rebuilt, lambda *_: None, dict(states), known_decisions=self._decisions
+        )
 
     def _next_parts(self, target: ChannelTarget, sources: Sources) -> dict[str, Part]:
         """The channel's next parts, with any due search run now instead of in a later pass."""

@@ -20,7 +20,7 @@ from lambda_indexer.tools.client.remote import RemoteIndex
 from lambda_indexer.tools.download import pypi
 from lambda_indexer.tools.download.attested import attestations_of
 from lambda_indexer.tools.download.folder import Folder, open_folder
-from lambda_indexer.tools.download.selection import files_to_publish, left_off
+from lambda_indexer.tools.download.selection import files_to_publish
 from lambda_indexer.tools.terminal import count, say, warn
 
 
@@ -62,8 +62,7 @@ def _download(arguments: argparse.Namespace) -> int:
     projects = (arguments.project,) if arguments.project else ()
     wish = Wish(arguments.variant, projects, allow_yanked=arguments.allow_yanked)
     wish = wish.checked(index.config)
-    files = files_to_publish(index, arguments.version, wish)
-    obstacles = list(left_off(index, files, wish))
+    files, obstacles = files_to_publish(index, arguments.version, wish)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no partial file stays
     with open_folder(arguments.dest) as folder:
         for path, done in folder.fetch(index, files):

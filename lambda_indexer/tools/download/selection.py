@@ -11,8 +11,13 @@ from lambda_indexer.tools.client.releases import main_project, release_channel, 
 from lambda_indexer.tools.client.remote import RemoteIndex
 
 
-def files_to_publish(index: RemoteIndex, version: Version, wish: Wish) -> list[Placed]:
-    """One main project's wheels and source archive of a release, in the wished variant."""
+def files_to_publish(
+    index: RemoteIndex, version: Version, wish: Wish
+) -> tuple[list[Placed], list[str]]:
+    """One main project's wheels and source archive of a release, in the wished variant.
+
+    Also a sentence for each file of the same build that the release lacks.
+    """
     channel = release_channel(index, version)
     if channel is None:
         raise RequestError(
@@ -45,17 +50,13 @@ def files_to_publish(index: RemoteIndex, version: Version, wish: Wish) -> list[P
         if each.yanked:
             index.warn(f"{yank}.")
         files.append(each.file)
-    return files
+    return files, list(_left_off(index, [each.file for each in listed], wish))
 
 
-def left_off(index: RemoteIndex, files: Sequence[Placed], wish: Wish) -> Iterator[str]:
-    """A sentence for each file of the same build that its commit has, and the release lacks."""
-    first = files[0]
-    channel = release_channel(index, first.name.public) or ""
-    released, built = (
-        {each.file.name for each in listed_files(index, folder, wish.variant, first.name.project)}
-        for folder in (channel, first.commit)
-    )
+def _left_off(index: RemoteIndex, listed: Sequence[Placed], wish: Wish) -> Iterator[str]:
+    first, released = listed[0], {file.name for file in listed}
+    of_commit = listed_files(index, first.commit, wish.variant, first.name.project)
+    built = {each.file.name for each in of_commit}
     versions = {name.version for name in released}
     for filename in sorted(name.filename for name in built - released if name.version in versions):
         yield (

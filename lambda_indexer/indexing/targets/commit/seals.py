@@ -64,8 +64,9 @@ class SealsPlan:
         """The changes to make before the state records `seals`. `listing` is the commit's."""
         unwanted = [*self.spoilt, *self._withdrawn]
         puts = self._index.scheduler.each(self._metadata_put, self.seals)
+        attested = (s for s in self.seals if any(s.key + end in listing for end in SUFFIXES))
         attestations = self._index.scheduler.each(
-            lambda seal: [*attestation_puts(self._index, seal, listing, self._stored)], self.seals
+            lambda seal: [*attestation_puts(self._index, seal, listing, self._stored)], attested
         )
         return [
             [KeepIfForeign(entry.key, entry.etag) for entry in self.spoilt],

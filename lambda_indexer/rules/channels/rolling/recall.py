@@ -5,7 +5,6 @@ Each build leaves a mark in its slot's lane, best first, by which the next best 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -44,13 +43,13 @@ class RollingRecall(Struct, frozen=True):
         marks, settings = set(), self.config.nightly
         for file, time in build_times([*self._mains([facts])]).items():
             rank = rank_name(file.name.version, time, commit, is_by_time=settings.is_by_time)
-            dated = partial(rank_name, file.name.version, file.facts.time, commit, is_by_time=True)
+            dated = rank_name(file.name.version, file.facts.time, commit, is_by_time=True)
             dates = [] if is_untagged(file.name.public) else list(dates_of([file], settings))
             for slot in slots_of(file):
                 part = self.part_of(slot.project)
                 marks.add(f"{part}/{self.lane_prefix}{slot.name}/{rank}")
                 lanes = (f"{TIMELINE}{branch_tag(branch)}~{slot.name}" for branch, _ in dates)
-                marks.update(f"{part}/{lane}/{dated()}" for lane in lanes)
+                marks.update(f"{part}/{lane}/{dated}" for lane in lanes)
         return marks
 
     def is_mark(self, lane: str, name: str) -> bool:
