@@ -201,7 +201,8 @@ def test_a_build_in_a_covered_slot_goes_only_if_what_covers_it_is_newer(n, is_ke
     assert (key in world.wheels()) == is_kept
 
 
-def test_a_former_nightly_stays_while_no_page_lists_its_successor(world):
+def test_a_former_nightly_stays_while_no_page_lists_its_successor():
+    world = World(nightly={"keep": 1})
     older = world.upload(dev(1))
     world.clock.advance(days=2)
     newer = world.upload(dev(2))
