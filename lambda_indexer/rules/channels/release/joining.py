@@ -5,7 +5,8 @@ was listed, and would then change the hash behind that name.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -50,7 +51,8 @@ def _dated(facts: CommitFacts, listed: tuple[Placed, ...], config: Config) -> di
         return min((time for variant, time in whole if variant == file.variant), default="")
 
     companions = [file for file in listed if not config.is_main(file.name.project)]
-    times = ((f, max(let_in(f), _with_its_labels(f, companions, config))) for f in companions)
+    labelled = _label_times(companions, config)
+    times = ((file, max(let_in(file), labelled.get(file, ""))) for file in companions)
     return {f: replace(f, waited_until=time) for f, time in times if time > f.facts.uploaded}
 
 
@@ -66,16 +68,21 @@ def _first_whole(build: Sequence[Placed], siblings: Sequence[Placed], config: Co
     return _first_time(is_whole, min(file.facts.uploaded for file in build), siblings)
 
 
-def _with_its_labels(file: Placed, companions: Sequence[Placed], config: Config) -> str:
-    """When a companion that is a wheel variant had every label beside it."""
-    if not file.name.wheel_label:
-        return file.facts.uploaded
-    own = [each for each in companions if each.name.project == file.name.project]
-    return _first_time(
-        lambda time: file not in awaiting_labels(_until(time, own), config),
-        file.facts.uploaded,
-        own,
-    )
+def _label_times(companions: Sequence[Placed], config: Config) -> dict[Placed, str]:
+    """When each companion that is a wheel variant had every label beside it."""
+
+    def of_project(project: str) -> list[Placed]:
+        return [file for file in companions if file.name.project == project]
+
+    @cache  # each of a project's wheels asks about the same times
+    def awaiting(project: str, time: str) -> Container[Placed]:
+        return awaiting_labels(_until(time, of_project(project)), config)
+
+    def time_of(file: Placed) -> str:
+        project, start = file.name.project, file.facts.uploaded
+        return _first_time(lambda at: file not in awaiting(project, at), start, of_project(project))
+
+    return {file: time_of(file) for file in companions if file.name.wheel_label}
 
 
 def _first_time(holds: Callable[[str], bool], start: str, files: Iterable[Placed]) -> str:
